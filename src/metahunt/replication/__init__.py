@@ -1,0 +1,1 @@
+"""The simulations and data analyses of the two talks."""

@@ -1,0 +1,54 @@
+"""What a run used and how long it took."""
+
+import csv
+import platform
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from metahunt.core.files import PathLike, file_hash
+from metahunt.core.installation import source_hash
+
+
+def provenance(
+    study: dict[str, Any], inputs: Iterable[PathLike], timings: Path | None = None
+) -> dict[str, Any]:
+    """`timings` is the folder of Snakemake's benchmark files, with a subfolder per rule."""
+    required = [
+        re.split(r"[\[=]", requirement)[0]
+        for requirement in metadata.requires("metahunt") or []
+        if "extra ==" not in requirement
+    ]
+    return {
+        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        "simulated": is_simulated(study),
+        "inputs": {str(path): {"sha256": file_hash(path)} for path in inputs},
+        "seed": study.get("seed"),
+        "seeds": "Each random step's seed is a hash of `seed` and the step's name.",
+        "study": study,
+        "versions": {"python": platform.python_version(), "source": source_hash(".")}
+        | {name: metadata.version(name) for name in ["metahunt", *required]},
+        "platform": platform.platform(),
+        "run_times": _run_times(timings) if timings else {},
+    }
+
+
+def is_simulated(study: dict[str, Any]) -> bool:
+    data = study.get("data", {})
+    return study["analysis"].endswith("simulation") or ("simulate" in data and "path" not in data)
+
+
+def _run_times(folder: Path) -> dict[str, dict[str, float]]:
+    """The latest run of each job, summed by rule."""
+    rules: dict[str, dict[str, float]] = {}
+    for path in sorted(folder.glob("*/*.tsv")):
+        for row in csv.DictReader(path.read_text().splitlines(), delimiter="\t"):
+            total = rules.setdefault(path.parent.name, {"jobs": 0, "seconds": 0, "peak_mb": 0})
+            total["jobs"] += 1
+            total["seconds"] = round(total["seconds"] + float(row["s"]), 2)
+            if row["max_rss"] not in ("NA", "-"):
+                total["peak_mb"] = max(total["peak_mb"], float(row["max_rss"]))
+    return rules

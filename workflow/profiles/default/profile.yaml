@@ -1,0 +1,2 @@
+rerun-incomplete: true
+scheduler: greedy  # the default starts a solver process at every decision

@@ -1,0 +1,62 @@
+import os
+
+from metahunt.core.files import file_hash
+from metahunt.core.installation import source_hash
+from metahunt.study.loading import input_files
+from metahunt.study.workflow import study_and_folder
+
+study, OUT = study_and_folder(config, workflow.overwrite_configfiles)
+
+# The environment that environment.yml creates. It is used only with `--sdm conda`.
+CONDA = "metahunt"
+
+# In a rule's params, this reruns it when the content of the user's files changes.
+DATA_HASHES = [file_hash(path) for path in input_files(study)]
+
+# Data files that rules download or generate. An analysis adds its own, for provenance.json.
+OBTAINED_DATA = []
+
+
+def out(path):
+    return os.path.normpath(os.path.join(OUT, path))
+
+
+def log_file(rule_name, job="all"):
+    return out(f"logs/{rule_name}/{job}.log")
+
+
+def benchmark_file(rule_name, job="all"):
+    return out(f"benchmarks/{rule_name}/{job}.tsv")
+
+
+def table_files(*names):
+    return [
+        report(out(f"tables/{name}.csv"), category="Tables", labels={"table": name})
+        for name in names
+    ] + [out(f"tables/{name}.{suffix}") for name in names for suffix in ("md", "tex")]
+
+
+def figure_folder(name=""):
+    return report(
+        directory(out(f"figures/{name}")),
+        patterns=["{figure}.png"],
+        category="Figures",
+        labels={"figure": "{figure}"},
+    )
+
+
+def verbatim(value):
+    """A param whose braces are text, not wildcards."""
+    return lambda wildcards: value
+
+
+def settings(*keys):
+    """The part of the study that a rule reads, so that no other change reruns it."""
+    return verbatim({key: study[key] for key in keys if key in study})
+
+
+def scaled(base, per_input_mb=0):
+    """A resource that grows with the job's input, and doubles on each retry."""
+    return lambda wildcards, input, attempt: int(
+        (base + per_input_mb * input.size_mb) * 2 ** (attempt - 1)
+    )

@@ -1,0 +1,23 @@
+localrules:
+    record_provenance,
+
+
+rule record_provenance:
+    input:
+        report=out("report.html"),
+        data=OBTAINED_DATA,
+    output:
+        out("provenance.json"),
+    log:
+        log_file("record_provenance"),
+    benchmark:
+        benchmark_file("record_provenance")
+    conda:
+        CONDA
+    resources:
+        mem_mb=scaled(500),
+        runtime=scaled(5),
+    params:
+        study=verbatim(study),
+    script:
+        "../../scripts/record_provenance.py"
