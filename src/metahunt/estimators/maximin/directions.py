@@ -1,0 +1,81 @@
+"""Projection directions: the u for which w'b̂ + u'X'r/n estimates w'b without the lasso's bias."""
+
+import numpy as np
+
+from metahunt.core.arrays import Array
+from metahunt.estimators.maximin.lasso import descend
+from metahunt.estimators.maximin.summaries import ROWS_PER_COVARIATE, SiteSummary
+
+_STEP = 1.5
+_STEPS = 3
+# At a slack of one half, a direction no longer tells a covariate from an exact copy of it.
+_MOST_SLACK = 0.45
+_MOST_VARIANCE = 1e4
+_MOST_VARIANCE_GROWTH = 9.0
+
+
+def site_directions(site: SiteSummary, loadings: Array) -> Array:
+    """One direction per row of `loadings`; NaN where the site's covariates cannot isolate it."""
+    size = len(site.coef)
+    # Standardising makes the answer independent of the covariates' units.
+    scale = np.sqrt(np.diag(site.covariance))
+    correlation, loadings = site.covariance / np.outer(scale, scale), loadings / scale
+    if site.method == "ols" or site.rows >= ROWS_PER_COVARIATE * size:
+        return np.linalg.solve(correlation, loadings.T).T / scale
+    usual_slack = np.sqrt(2.01 * np.log(max(size, 2)) / site.rows)
+    # Most of the bias is the shrinkage of clearly non-zero coefficients. With no slack there,
+    # the rest can have more, which shortens the interval.
+    clear = np.abs(site.coef) * scale > usual_slack * np.sqrt(site.noise_variance) / 2
+    dual = Dual(correlation, exact=np.concatenate([[True], clear]))
+    slacks = usual_slack / _STEP ** np.arange(-10, _STEPS + 1)
+    slacks = slacks[slacks <= _MOST_SLACK] if slacks[-1] <= _MOST_SLACK else np.array([_MOST_SLACK])
+    start = max(len(slacks) - _STEPS - 1, 0)
+    return np.array([_tuned(dual, loading, slacks, start) for loading in loadings]) / scale
+
+
+class Dual:
+    """Minimises u'Su subject to |a'Su − 1| ≤ slack and each |Su − a| ≤ slack, for a = w/‖w‖₂.
+
+    `exact` marks those of the p + 1 constraints that get no slack.
+    """
+
+    def __init__(self, covariance: Array, exact: Array) -> None:
+        self.covariance, self.exact = covariance, exact
+        self.gram = np.pad(covariance, (1, 0))
+
+    def aim_at(self, loading: Array) -> None:
+        self.length = np.linalg.norm(loading)
+        self.unit = loading / self.length
+        self.linear = np.concatenate([[1.0], self.unit])
+        border = self.covariance @ self.unit
+        self.gram[0] = self.gram[:, 0] = np.concatenate([[self.unit @ border], border])
+        self.solution = np.zeros(len(self.linear))
+
+    def solve(self, slack: float, most_variance: float, precision: float = 3e-3) -> float | None:
+        """Return the least u'Su, or None (keeping the last solution) if it is out of reach."""
+        trial, slacks = self.solution.copy(), np.where(self.exact, 0.0, slack)
+        variance = -2 * descend(
+            self.gram, self.linear, slacks, trial, precision * slack, -most_variance / 2
+        )
+        if variance == np.inf:
+            return None
+        self.solution = trial
+        return variance
+
+    def direction(self) -> Array:
+        return self.length * (self.solution[0] * self.unit + self.solution[1:])
+
+
+def _tuned(dual: Dual, loading: Array, slacks: Array, start: int) -> Array:
+    """Less slack means less bias. Tighten it until the variance takes off."""
+    if not loading.any():
+        return np.zeros(len(loading))
+    dual.aim_at(loading)
+    while (variance := dual.solve(slacks[start], _MOST_VARIANCE)) is None:
+        start -= 1
+        if start < 0:
+            return np.full(len(loading), np.nan)
+    for slack in slacks[start + 1 :]:
+        if dual.solve(slack, _MOST_VARIANCE_GROWTH * variance) is None:
+            break
+    return dual.direction()

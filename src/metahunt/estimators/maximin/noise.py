@@ -1,0 +1,62 @@
+"""The joint covariance of the sites' scores X'ε/n, including sites that share individuals."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from metahunt.core.arrays import Array
+from metahunt.core.errors import InputError
+from metahunt.estimators.maximin.summaries import SiteSummary
+
+
+@dataclass(frozen=True, eq=False)
+class Overlap:
+    """The covariance between the scores of two sites, from the individuals that they share."""
+
+    first: int
+    second: int
+    covariance: Array
+
+
+def score_covariances(
+    sites: list[SiteSummary], overlaps: list[Overlap]
+) -> Iterator[tuple[int, int, Array]]:
+    """Every non-zero block of the joint covariance, with the positions of its two sites."""
+    for position, site in enumerate(sites):
+        yield position, position, site.noise_variance / site.rows * site.covariance
+    for overlap in overlaps:
+        yield overlap.first, overlap.second, overlap.covariance
+        yield overlap.second, overlap.first, overlap.covariance.T
+
+
+def checked_ids(ids: Any, rows: int, site: str) -> Array:
+    """One distinct label per row. Whole numbers match whether they come as 1 or as 1.0."""
+    if np.ndim(ids) != 1 or len(ids) != rows:
+        raise InputError(f"individuals must give one label for each of the {rows} rows of {site}.")
+    labels = [str(int(i)) if isinstance(i, float) and i.is_integer() else str(i) for i in ids]
+    if len(set(labels)) < rows:
+        raise InputError(f"individuals repeats a label within {site}. Rows must be independent.")
+    return np.array(labels)
+
+
+def find_overlaps(
+    sites: list[SiteSummary], Xs: list[Array], ys: list[Array], ids: list[Array]
+) -> list[Overlap]:
+    centred = [X - site.covariate_means for site, X in zip(sites, Xs, strict=True)]
+    residuals = [
+        y - site.outcome_mean - X @ site.coef for site, X, y in zip(sites, centred, ys, strict=True)
+    ]
+    overlaps = []
+    for first, second in combinations(range(len(sites)), 2):
+        _, here, there = np.intersect1d(ids[first], ids[second], return_indices=True)
+        ours, theirs = residuals[first][here], residuals[second][there]
+        lengths = np.linalg.norm(ours) * np.linalg.norm(theirs)
+        if lengths > 0:
+            a, b = sites[first], sites[second]
+            noise = ours @ theirs / lengths * np.sqrt(a.noise_variance * b.noise_variance)
+            products = centred[first][here].T @ centred[second][there]
+            overlaps.append(Overlap(first, second, noise * products / (a.rows * b.rows)))
+    return overlaps
