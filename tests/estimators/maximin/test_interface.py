@@ -73,6 +73,13 @@ def test_a_duplicated_covariate_gets_an_infinite_interval(simulate):
     assert np.isfinite(table.drop(["x10", "x11"]).to_numpy()).all()
 
 
+def test_very_wide_sites_still_get_weights(simulate):
+    Xs, ys, _, _ = simulate(0, 15, 300)
+    fit = Maximin().fit(Xs, [3 * X[:, 0] + y for X, y in zip(Xs, ys, strict=True)], Xs[0])
+    assert fit.weights_.sum() == pytest.approx(1)
+    assert fit.coef_.argmax() == 0
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -14,7 +14,7 @@ _MOST_VARIANCE = 1e4
 _MOST_VARIANCE_GROWTH = 9.0
 
 
-def site_directions(site: SiteSummary, loadings: Array) -> Array:
+def site_directions(site: SiteSummary, loadings: Array, most_slack: float = _MOST_SLACK) -> Array:
     """One direction per row of `loadings`; NaN where the site's covariates cannot isolate it."""
     size = len(site.coef)
     # Standardising makes the answer independent of the covariates' units.
@@ -28,7 +28,7 @@ def site_directions(site: SiteSummary, loadings: Array) -> Array:
     clear = np.abs(site.coef) * scale > usual_slack * np.sqrt(site.noise_variance) / 2
     dual = Dual(correlation, exact=np.concatenate([[True], clear]))
     slacks = usual_slack / _STEP ** np.arange(-10, _STEPS + 1)
-    slacks = slacks[slacks <= _MOST_SLACK] if slacks[-1] <= _MOST_SLACK else np.array([_MOST_SLACK])
+    slacks = slacks[slacks <= most_slack] if slacks[-1] <= most_slack else np.array([most_slack])
     start = max(len(slacks) - _STEPS - 1, 0)
     return np.array([_tuned(dual, loading, slacks, start) for loading in loadings]) / scale
 

@@ -9,6 +9,9 @@ from metahunt.estimators.maximin.noise import Overlap, score_covariances
 from metahunt.estimators.maximin.summaries import SiteSummary
 from metahunt.estimators.maximin.target import NO_SHIFT, Target, pairs
 
+# Γ need not tell one covariate from another, so sites with very few rows can still enter it.
+_MOST_SLACK = 2.0
+
 
 def gamma_directions(sites: list[SiteSummary], target: Target) -> Array:
     """Entry [l, k] is site l's direction for the loading Σb̂_k."""
@@ -18,7 +21,7 @@ def gamma_directions(sites: list[SiteSummary], target: Target) -> Array:
         [
             coefs
             if target.kind == NO_SHIFT and site.method == "lasso"
-            else site_directions(site, loadings)
+            else site_directions(site, loadings, _MOST_SLACK)
             for site in sites
         ]
     )

@@ -56,7 +56,7 @@ def loading_matrix(loadings: Any, names: Names, size: int) -> tuple[Array, list[
     if loadings is None:
         return np.eye(size), known, False
     if isinstance(loadings, str):
-        loadings = {loadings: 1.0}
+        return _spread([[1.0]], [loadings], known), [loadings], True
     if hasattr(loadings, "columns") and names:
         return _spread(loadings, loadings.columns, known), list(map(str, loadings.index)), False
     if isinstance(loadings, Mapping) or (hasattr(loadings, "items") and names):

@@ -231,7 +231,7 @@ class Maximin(BaseEstimator):
         if not effects.identified.all():
             warnings.warn(
                 f"The interval is infinite for {listing(np.array(labels)[~effects.identified])}: "
-                "at some site, other covariates carry the same information.",
+                "some site has too few rows, or covariates too alike, to isolate the effect.",
                 MetaHuntWarning,
                 stacklevel=3,
             )
