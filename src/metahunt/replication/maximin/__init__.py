@@ -1,0 +1,1 @@
+"""The numerical studies of the maximin talk."""
