@@ -7,11 +7,11 @@ from metahunt.study.workflow import study_and_folder
 
 study, OUT = study_and_folder(config, workflow.overwrite_configfiles)
 
-# The environment that environment.yml creates. It is used only with `--sdm conda`.
-CONDA = "metahunt"
+CONDA = "../envs/metahunt.yaml"
 
 # In a rule's params, this reruns it when the content of the user's files changes.
 DATA_HASHES = [file_hash(path) for path in input_files(study)]
+DATA_MB = sum(path.stat().st_size for path in input_files(study)) / 1e6
 
 # Data files that rules download or generate. An analysis adds its own, for provenance.json.
 OBTAINED_DATA = []
@@ -29,11 +29,13 @@ def benchmark_file(rule_name, job="all"):
     return out(f"benchmarks/{rule_name}/{job}.tsv")
 
 
+def reported_table(name):
+    return report(out(f"tables/{name}.csv"), category="Tables", labels={"table": name})
+
+
 def table_files(*names):
-    return [
-        report(out(f"tables/{name}.csv"), category="Tables", labels={"table": name})
-        for name in names
-    ] + [out(f"tables/{name}.{suffix}") for name in names for suffix in ("md", "tex")]
+    typeset = [out(f"tables/{name}.{suffix}") for name in names for suffix in ("md", "tex")]
+    return [reported_table(name) for name in names] + typeset
 
 
 def figure_folder(name=""):
@@ -41,6 +43,7 @@ def figure_folder(name=""):
         directory(out(f"figures/{name}")),
         patterns=["{figure}.png"],
         category="Figures",
+        subcategory=name or None,
         labels={"figure": "{figure}"},
     )
 

@@ -12,11 +12,11 @@ BUNDLE = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parent
 
 @cache
 def source_hash(*layers: str) -> str:
-    """A hash of the named subpackages. Snakemake does not notice edits to imported code."""
+    """A hash of the named folders and files. Snakemake does not notice edits to imported code."""
     files = [
         path
         for layer in ("core", *layers)
-        for path in sorted((PACKAGE / layer).rglob("*"))
+        for path in [PACKAGE / layer, *sorted((PACKAGE / layer).rglob("*"))]
         if path.is_file() and "__pycache__" not in path.parts
     ]
     return content_hash([file_hash(path) for path in files])[:16]

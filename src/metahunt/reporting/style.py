@@ -8,19 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from metahunt.core.files import PathLike, atomic_path
-
-# Okabe and Ito's colour-blind-safe palette, with one of Paul Tol's colours and a grey.
-PALETTE = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#E69F00",
-    "#CC79A7",
-    "#56B4E9",
-    "#000000",
-    "#882255",
-    "#777777",
-)
+from metahunt.reporting.palette import PALETTE
 
 matplotlib.rcParams.update(
     {
@@ -70,3 +58,9 @@ def save_figure(figure: Figure, stem: PathLike, note: str = "") -> Path:
     with atomic_path(f"{stem}.pdf") as scratch:
         figure.savefig(scratch, metadata={"CreationDate": None})
     return Path(f"{stem}.png")
+
+
+def shortened(name: object, length: int = 24) -> str:
+    """A name that fits a panel, with both its ends kept."""
+    text = " ".join(str(name).split())
+    return text if len(text) <= length else f"{text[: length - 7]}…{text[-6:]}"

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from metahunt.core.errors import MetaHuntError
 from metahunt.core.files import safe_name
@@ -29,7 +29,11 @@ def study_and_folder(config: dict[str, Any], files: Sequence[Path]) -> tuple[Stu
         study = resolve_study(settings, source.parent, str(source))
         input_files(study)
     except MetaHuntError as error:
-        # Snakemake would wrap any exception in a traceback.
-        print(f"{ERROR_MARK}{error}", file=sys.stderr)
-        sys.exit(1)
+        stop(str(error))
     return study, str(config.get("out", default_folder(study)))
+
+
+def stop(message: str) -> NoReturn:
+    """End the reading of a Snakefile. Snakemake would wrap an exception in a traceback."""
+    print(ERROR_MARK + message, file=sys.stderr)
+    sys.exit(1)

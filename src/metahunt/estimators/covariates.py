@@ -1,0 +1,167 @@
+"""Site covariates as a standardised matrix, with one encoding for sources and targets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metahunt.core.arrays import Array
+from metahunt.core.errors import InputError, listing
+
+MAX_COLUMNS = 200
+
+
+@dataclass(frozen=True)
+class Design:
+    """Encoded covariates. `groups` lists the columns that belong to each covariate."""
+
+    matrix: Array
+    groups: tuple[Array, ...]
+
+    def take(self, rows: Array) -> "Design":
+        return Design(self.matrix[rows], self.groups)
+
+
+class CovariateEncoder:
+    """Centres and scales numbers, and gives each level of a category a column.
+
+    Columns of data frames are matched by name. A constant covariate gets no column. The columns
+    named in `joint` keep their relative scale and count as one covariate, a position in space.
+    """
+
+    def __init__(self, W: Any, joint: Sequence[str] = ()) -> None:
+        self.by_name = isinstance(W, pd.DataFrame)
+        columns = as_columns(W)
+        if absent := [name for name in joint if name not in columns]:
+            raise InputError(f"W has no column {listing(absent)}.")
+        self.names, self.joint = list(columns), list(joint)
+        self.levels = {n: sorted(set(v)) for n, v in columns.items() if v.dtype == object}
+        self.ranges = {n: (v.min(), v.max()) for n, v in columns.items() if v.dtype != object}
+        owners = [name for name in columns for _ in self.levels.get(name, [None])]
+        if len(owners) > MAX_COLUMNS:
+            raise InputError(
+                f"W has {len(owners)} columns, counting each level of a category; the limit is "
+                f"{MAX_COLUMNS}. Remove identifiers and merge rare levels."
+            )
+        raw = self._expand(columns, len(W))
+        spread = raw.std(axis=0)
+        self.varying = spread > 1e-12 * np.abs(raw).max(axis=0, initial=0)
+        labels = ["" if name in joint else name for name in owners]
+        kept = np.array(labels, dtype=object)[self.varying]
+        self.group_names = list(dict.fromkeys(kept))
+        groups = tuple(np.flatnonzero(kept == name) for name in self.group_names)
+        self.centre, self.scale = raw.mean(axis=0)[self.varying], spread[self.varying]
+        for group in groups:  # every covariate gets unit variance in all
+            self.scale[group] = np.linalg.norm(self.scale[group])
+        terms = [
+            name if level is None else f"{name}={level}"
+            for name in columns
+            for level in self.levels.get(name, [None])
+        ]
+        self.terms = [term for term, varies in zip(terms, self.varying, strict=True) if varies]
+        self.design = Design((raw[:, self.varying] - self.centre) / self.scale, groups)
+
+    def transform(self, W: Any) -> Array:
+        """Encode new sites. A level that no source had counts as the sources' average."""
+        columns, count = self._matched(W)
+        raw = self._expand(columns, count)[:, self.varying]
+        return np.nan_to_num((raw - self.centre) / self.scale)
+
+    def outside(self, W: Any) -> dict[str, Array]:
+        """For each covariate, which new sites lie beyond the sources' range or levels."""
+        return {
+            name: ~np.isin(values, self.levels[name])
+            if name in self.levels
+            else (values < self.ranges[name][0]) | (values > self.ranges[name][1])
+            for name, values in self._matched(W)[0].items()
+            if name not in self.joint
+        }
+
+    def aliased(self) -> list[str]:
+        """Covariates that are constant, or that repeat what earlier ones say."""
+        names = [name for name in self.names if name not in [*self.group_names, *self.joint]]
+        rank = 0
+        for index, name in enumerate(self.group_names):
+            so_far = self.design.matrix[:, np.concatenate(self.design.groups[: index + 1])]
+            gained = np.linalg.matrix_rank(so_far, rtol=1e-8) - rank
+            rank += gained
+            if name and gained < max(len(self.design.groups[index]) - 1, 1):
+                names.append(name)
+        return names
+
+    def raw_coefficients(self, coefficients: Array) -> Array:
+        """Turn rows of (intercept, slopes) on the encoded scale into the covariates' units."""
+        slopes = coefficients[:, 1:] / self.scale
+        return np.column_stack([coefficients[:, 0] - slopes @ self.centre, slopes])
+
+    def _matched(self, W: Any) -> tuple[dict[str, Array], int]:
+        if isinstance(W, pd.Series | dict):
+            W = pd.DataFrame({k: np.atleast_1d(v) for k, v in W.items()}) if self.by_name else W
+        if self.by_name and isinstance(W, pd.DataFrame):
+            W = W.rename(columns=str)
+            if missing := [name for name in self.names if name not in W.columns]:
+                raise InputError(f"The new sites lack the covariate {listing(missing)}.")
+            W = W[self.names]
+        elif np.ndim(W) == 1 and len(self.names) > 1:
+            W = [list(W)]
+        columns = as_columns(W)
+        if len(columns) != len(self.names):
+            raise InputError(
+                f"The new sites have {len(columns)} covariates, but the sources had "
+                f"{len(self.names)}: {listing(self.names)}."
+            )
+        matched = dict(zip(self.names, columns.values(), strict=True))
+        for name, values in matched.items():
+            if name in self.levels:
+                matched[name] = np.array([_level(value) for value in values], dtype=object)
+            elif values.dtype == object:
+                raise InputError(f"The covariate {name!r} was numeric, but is {values[0]!r} here.")
+        return matched, len(W)
+
+    def _expand(self, columns: dict[str, Array], count: int) -> Array:
+        parts = [np.empty((count, 0))]
+        for name, values in columns.items():
+            if name in self.levels:
+                match = values[:, None] == np.array(self.levels[name], dtype=object)
+                parts.append(np.where(match.any(axis=1, keepdims=True), match, np.nan))
+            else:
+                parts.append(values[:, None])
+        return np.hstack(parts)
+
+
+def as_columns(W: Any) -> dict[str, Array]:
+    """Each covariate by name: floats, or text (in an object array) for a category."""
+    if np.ndim(W) not in (1, 2):
+        raise InputError("W must have one row per site and one column per site covariate.")
+    if isinstance(W, np.ndarray) and W.dtype.kind in "fiub":
+        table = (W if W.ndim == 2 else W[:, None]).astype(float)
+        columns = {f"w{index}": values for index, values in enumerate(table.T)}
+    else:
+        frame = pd.DataFrame(W).infer_objects()
+        frame = frame.rename(columns=str) if isinstance(W, pd.DataFrame) else frame.add_prefix("w")
+        if frame.columns.has_duplicates:
+            raise InputError(
+                f"W has two columns {listing(frame.columns[frame.columns.duplicated()])}."
+            )
+        columns = {
+            str(name): values.to_numpy(float, na_value=np.nan)
+            if pd.api.types.is_numeric_dtype(values)
+            else np.array([_level(value) for value in values], dtype=object)
+            for name, values in frame.items()
+        }
+    for name, values in columns.items():
+        gaps = pd.isna(values) if values.dtype == object else ~np.isfinite(values)
+        if gaps.any():
+            raise InputError(
+                f"The site covariate {name!r} is missing or infinite in row {gaps.argmax()}. "
+                "Fill it in, or leave out the site or the covariate."
+            )
+    return columns
+
+
+def _level(value: Any) -> str | None:
+    if pd.isna(value):
+        return None
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

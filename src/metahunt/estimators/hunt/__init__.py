@@ -1,0 +1,1 @@
+"""MetaHunt: hunt bases, project the sites onto their simplex, and model the weights."""

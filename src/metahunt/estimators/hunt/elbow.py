@@ -1,0 +1,26 @@
+"""How well K bases reconstruct the sites."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metahunt.estimators.covariates import Design
+from metahunt.estimators.functions import FunctionSpace, checked_functions
+from metahunt.estimators.hunt.hull import Hull
+from metahunt.estimators.hunt.recipe import basis_counts, denoising_choices, hunt
+from metahunt.estimators.hunt.sources import Sources
+
+
+def elbow_curve(
+    F: Any, n_bases: Any = range(2, 11), *, grid_weights: Any = None, denoise: Any = True
+) -> pd.DataFrame:
+    """The mean distance from a site to the hull, for each K; NaN where there are not K bases."""
+    space = FunctionSpace.of(*checked_functions(F, grid_weights))
+    sources = Sources(Design(np.empty((len(space), 0)), ()), space, np.ones(len(space)))
+    counts = basis_counts(n_bases)
+    errors = dict.fromkeys(counts, np.nan)
+    for count, bases in hunt(sources, denoising_choices(denoise)[0], counts).items():
+        nearest = Hull(bases, space).site_weights @ bases.mixtures
+        errors[count] = space.errors(nearest, np.arange(len(space))).mean()
+    return pd.DataFrame({"n_bases": counts, "error": errors.values()})

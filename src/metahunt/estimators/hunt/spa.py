@@ -1,0 +1,60 @@
+"""d-fSPA, the published hunt: denoise, then pick bases by successive projection."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from metahunt.core.arrays import Array
+from metahunt.estimators.functions import FunctionSpace
+from metahunt.estimators.hunt.hull import Bases
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    """N = `neighbours` × log(sites), and Δ = `radius` × the largest distance between sites."""
+
+    neighbours: float = 0.5
+    radius: float = 0.1
+
+    def __str__(self) -> str:
+        return f"N = {self.neighbours:g} log m, Δ = {self.radius:g} of the largest distance"
+
+
+# The authors' grid, with one larger radius and no denoising, so that some choice always works.
+TUNING_GRID = (
+    None,
+    *(Neighbourhood(n, radius) for radius in (0.05, 0.1, 0.2, 0.3, 0.5) for n in (0.2, 0.5, 1.0)),
+)
+
+
+def successive_projection(
+    space: FunctionSpace, count: int, neighbourhood: Neighbourhood | None
+) -> Bases:
+    """Find up to `count` bases; fewer if the surviving sites span fewer dimensions."""
+    gram, kept = space.uncentred_gram, np.arange(len(space))
+    if neighbourhood is None:
+        chosen = _pivots(gram, count)
+        averages = chosen[:, None] == kept
+    else:
+        near = space.distances <= neighbourhood.radius * space.distances.max()
+        counts = near.sum(axis=1)
+        kept = kept[counts >= neighbourhood.neighbours * np.log(len(space))]
+        averages = near[kept] / counts[kept, None]
+        chosen = _pivots(averages @ gram @ averages.T, count)
+        averages = averages[chosen]
+    return Bases(np.column_stack([averages, np.zeros(len(chosen))]), kept[chosen], kept)
+
+
+def _pivots(gram: Array, count: int) -> Array:
+    """Repeatedly take the function farthest from the span of those taken."""
+    remaining = gram.diagonal().copy()
+    floor = 1e-13 * remaining.max(initial=0)
+    directions, chosen = np.zeros((min(count, len(gram)), len(gram))), []
+    for direction in directions:
+        best = int((remaining >= remaining.max() - floor).argmax())  # twins tie; take the first
+        if remaining[best] <= floor:
+            return np.array(chosen or [best])  # even zero functions have one basis
+        direction[:] = (gram[best] - directions[:, best] @ directions) / np.sqrt(remaining[best])
+        remaining -= direction**2
+        chosen.append(best)
+    return np.array(chosen, dtype=int)

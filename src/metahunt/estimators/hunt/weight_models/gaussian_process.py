@@ -1,0 +1,162 @@
+"""The default weight model: Gaussian processes on the functions, averaged by their evidence.
+
+Each principal component of the sites' functions is regressed on the covariates. The predicted
+function then goes to the nearest point of the hull, whose simplex weights are the answer.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from metahunt.core.arrays import Array
+from metahunt.estimators.hunt.hull import Hull
+from metahunt.estimators.hunt.sources import Sources
+from metahunt.estimators.hunt.weight_models.evidence import STRENGTHS, KernelFit, Whitened
+from metahunt.estimators.hunt.weight_models.kernels import FeatureMap, feature_map
+from metahunt.estimators.hunt.weight_models.priors import (
+    LENGTHS,
+    Beliefs,
+    Kernels,
+    Prior,
+    learned_prior,
+)
+
+_SUBSETS_PER_SIZE = 120  # enough to try every subset of six covariates
+_HOPELESS = 12.0  # log posterior below the best
+_MAX_KERNELS = 80
+_FULL_VOTE = 0.25  # a component with this much of the largest one's variance
+_SHARING_STEPS = 8
+
+
+@dataclass(frozen=True)
+class GaussianProcess:
+    def fit(self, sources: Sources, hull: Hull) -> "FittedProcess":
+        return FittedProcess(sources, hull)
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    subset: tuple[int, ...]
+    length: int
+    features: FeatureMap
+    fit: KernelFit
+
+
+class FittedProcess:
+    def __init__(self, sources: Sources, hull: Hull) -> None:
+        self.sources, self.hull, self.prior = sources, hull, Prior()
+        components = sources.components
+        self._data = Whitened(components.scores, sources.variances)
+        variance = components.centre[:-1] @ components.scores**2
+        self._importance = variance / variance.sum()
+        # Components tend to depend on the same covariates, so each hears the others' evidence.
+        say = np.minimum(variance / (_FULL_VOTE * variance.max(initial=0)), 1)
+        self._votes = np.maximum(say[:, None], np.eye(len(say)))
+        self._candidates = self._search() if len(say) else []
+        self._kernels, self._evidence = self._tabulate(self._candidates)
+
+    def predict(self, covariates: Array) -> Array:
+        scores = np.tile(self._data.mean, (len(covariates), 1))
+        posterior = self._posterior()
+        for index in self._plausible(posterior):
+            candidate = self._candidates[index]
+            features = candidate.features(covariates) - candidate.fit.offset
+            scores += features @ candidate.fit.coefficients(posterior[index])
+        return self.hull.project(self.sources.components.mixtures(scores))
+
+    def held_out_mixtures(self) -> Array:
+        """Each site's prediction from the others, in closed form, with kernels weighed afresh."""
+        scores, shares = self.sources.components.scores, self._data.shares[:, None]
+        pooled = (scores - self._data.mean) / (1 - shares)
+        residuals, log_weights = [pooled], [np.full(scores.shape, np.log1p(-self.prior.any_effect))]
+        log_prior = self.prior.log_kernels(self._kernels)
+        for index in self._plausible(self._posterior()):
+            candidate = self._candidates[index]
+            _, features = feature_map(
+                self.sources.design, candidate.subset, LENGTHS[candidate.length]
+            )
+            by_strength, evidence = candidate.fit.leave_one_out(features)
+            chances, total = _normalised(evidence + np.log(self.prior.strengths)[:, None, None], 0)
+            residuals.append((chances * by_strength).sum(axis=0))
+            log_weights.append(total @ self._votes + log_prior[index])
+        residual = (_normalised(np.array(log_weights), 0)[0] * residuals).sum(axis=0)
+        return self.sources.components.mixtures(scores - residual)
+
+    def beliefs(self) -> Beliefs:
+        joint = self._posterior() @ self._importance  # kernels × strengths
+        by_kernel = joint.sum(axis=1)
+        return Beliefs(
+            any_effect=by_kernel.sum(),
+            covariates=by_kernel @ self._kernels.uses,
+            lengths=np.bincount(self._kernels.lengths, by_kernel, len(LENGTHS)),
+            strengths=joint.sum(axis=0),
+        )
+
+    def relevance(self) -> Array:
+        """Each covariate's posterior probability of having an effect."""
+        return (self._posterior() @ self._importance)[:, 1:].sum(axis=1) @ self._kernels.uses
+
+    def _posterior(self) -> Array:
+        """Kernels × strengths × components. What is missing from 1 is the pooled model's."""
+        chances, log_weights = self._weigh(self._kernels, self._evidence)
+        pooled = np.full((1, chances.shape[2]), np.log1p(-self.prior.any_effect))
+        return chances * _normalised(np.vstack([log_weights, pooled]), 0)[0][:-1, None]
+
+    def _weigh(self, kernels: Kernels, evidence: Array) -> tuple[Array, Array]:
+        chances, total = _normalised(evidence + np.log(self.prior.strengths)[:, None], 1)
+        return chances, total @ self._votes + self.prior.log_kernels(kernels)[:, None]
+
+    def _plausible(self, posterior: Array) -> Array:
+        weights = posterior.sum(axis=1) @ self._importance
+        best = np.argsort(-weights)[:_MAX_KERNELS]
+        return best[weights[best] > np.exp(-_HOPELESS)]
+
+    def _search(self) -> list[_Candidate]:
+        """Grow the most promising subsets by one covariate at a time, until they are hopeless."""
+        count = len(self.sources.design.groups)
+        found: list[_Candidate] = []
+        beam: list[tuple[int, ...]] = [()]
+        best = np.log1p(-self.prior.any_effect)
+        width = max(3, _SUBSETS_PER_SIZE // max(count, 1))
+        for size in range(1, count + 1):
+            subsets = sorted(
+                {tuple(sorted({*s, g})) for s in beam for g in range(count) if g not in s}
+            )
+            grown = [self._candidate(s, length) for s in subsets for length in range(len(LENGTHS))]
+            found += grown
+            merit = self._weigh(*self._tabulate(grown))[1] @ self._importance
+            merit = merit.reshape(len(subsets), -1).max(axis=1)
+            if size > 1 and merit.max() < best - _HOPELESS:
+                break
+            best = max(best, merit.max())
+            beam = [subsets[index] for index in np.argsort(-merit)[:width]]
+        return found
+
+    def _candidate(self, subset: tuple[int, ...], length: int) -> _Candidate:
+        mapping, features = feature_map(self.sources.design, subset, LENGTHS[length])
+        return _Candidate(subset, length, mapping, KernelFit(features, self._data))
+
+    def _tabulate(self, candidates: list[_Candidate]) -> tuple[Kernels, Array]:
+        uses = np.zeros((len(candidates), len(self.sources.design.groups)), dtype=bool)
+        evidence = np.zeros((len(candidates), len(STRENGTHS), len(self._importance)))
+        for index, candidate in enumerate(candidates):
+            uses[index, candidate.subset] = True
+            evidence[index] = candidate.fit.log_evidence
+        return Kernels(uses, np.array([c.length for c in candidates], dtype=int)), evidence
+
+
+def share_prior(processes: Sequence[FittedProcess]) -> None:
+    """Give fits with the same covariates the prior that their evidence together supports."""
+    for _ in range(_SHARING_STEPS):
+        prior = learned_prior([process.beliefs() for process in processes])
+        for process in processes:
+            process.prior = prior
+
+
+def _normalised(logs: Array, axis: int) -> tuple[Array, Array]:
+    """Probabilities along `axis`, and the log of their normaliser."""
+    top = logs.max(axis=axis, keepdims=True)
+    weights = np.exp(logs - top)
+    total = weights.sum(axis=axis, keepdims=True)
+    return weights / total, (np.log(total) + top).squeeze(axis)

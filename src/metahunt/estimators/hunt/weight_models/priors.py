@@ -1,0 +1,72 @@
+"""Prior beliefs about which covariates matter, how, and how much; and learning them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from metahunt.core.arrays import Array
+from metahunt.estimators.hunt.weight_models.evidence import STRENGTHS
+from metahunt.estimators.hunt.weight_models.kernels import LINEAR
+
+LENGTHS = (LINEAR, 2.0, 0.8)
+_DECAY = 0.85 ** np.arange(len(STRENGTHS) - 1)
+_STRENGTH_PRIOR = np.append(0.2, 0.8 * _DECAY / _DECAY.sum())
+_PRIOR_WEIGHT = 3.0  # in hypotheses
+
+
+@dataclass(frozen=True)
+class Kernels:
+    """Candidate kernels: which covariates each uses, and its index in LENGTHS."""
+
+    uses: Array  # kernels × covariates, boolean
+    lengths: Array
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    """What one posterior says. All but `any_effect` are joint with there being an effect."""
+
+    any_effect: float
+    covariates: Array
+    lengths: Array
+    strengths: Array
+
+
+@dataclass(frozen=True)
+class Prior:
+    """By default: even odds that no covariate matters, and every number of them equally likely."""
+
+    any_effect: float = 0.5
+    lengths: Array = field(default_factory=lambda: np.full(len(LENGTHS), 1 / len(LENGTHS)))
+    strengths: Array = field(default_factory=_STRENGTH_PRIOR.copy)
+    inclusion: Array | None = None  # each covariate's chance of mattering, once learned
+    trust: float = 0.0  # the share of the prior that follows `inclusion`
+
+    def log_kernels(self, kernels: Kernels) -> Array:
+        count = kernels.uses.shape[1]
+        by_size = np.array([1 / (max(count, 1) * math.comb(count, k)) for k in range(count + 1)])
+        chance = by_size[kernels.uses.sum(axis=1)]
+        if self.inclusion is not None and count:
+            learned = np.where(kernels.uses, self.inclusion, 1 - self.inclusion).prod(axis=1)
+            learned /= 1 - np.prod(1 - self.inclusion)
+            chance = (1 - self.trust) * chance + self.trust * learned
+        return np.log(self.any_effect * chance * self.lengths[kernels.lengths])
+
+
+def learned_prior(beliefs: Sequence[Beliefs]) -> Prior:
+    """One EM step: the hypotheses' average posterior, shrunk towards the default prior."""
+    default = Prior()
+    effects = sum(belief.any_effect for belief in beliefs)
+
+    def blend(counts: list[Array], start: float | Array, total: float) -> Array:
+        return (np.sum(counts, axis=0) + _PRIOR_WEIGHT * start) / (total + _PRIOR_WEIGHT)
+
+    return Prior(
+        any_effect=(effects + _PRIOR_WEIGHT * default.any_effect) / (len(beliefs) + _PRIOR_WEIGHT),
+        lengths=blend([belief.lengths for belief in beliefs], default.lengths, effects),
+        strengths=blend([belief.strengths for belief in beliefs], default.strengths, effects),
+        inclusion=blend([belief.covariates for belief in beliefs], 0.35, effects),
+        trust=effects / (effects + _PRIOR_WEIGHT),
+    )

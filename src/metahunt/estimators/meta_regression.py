@@ -1,0 +1,122 @@
+"""Inverse-variance weighted meta-regression, with fixed or random effects."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize_scalar
+from scipy.special import ndtri
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from metahunt.core.arrays import Array, check_alpha, finite_array
+from metahunt.core.errors import InputError, listing, suggestion
+from metahunt.estimators.covariates import CovariateEncoder
+
+METHODS = ("REML", "DL", "FE")
+
+
+class MetaRegression(RegressorMixin, BaseEstimator):
+    """`method` estimates the variance between sites: "REML", "DL" (DerSimonian-Laird) or "FE".
+
+    Constant and collinear covariates do no harm; `aliased_` names them.
+    """
+
+    def __init__(self, method: str = "REML") -> None:
+        self.method = method
+
+    def fit(self, W: Any, estimates: Any, variances: Any) -> Self:
+        """W is sites × site covariates, or None for a plain mean."""
+        if self.method not in METHODS:
+            raise InputError(f"Unknown method {self.method!r}. {suggestion(self.method, METHODS)}")
+        y, v = finite_array(estimates, "estimates", 1), finite_array(variances, "variances", 1)
+        W = np.empty((len(y), 0)) if W is None else W
+        if not len(W) == len(y) == len(v) > 0:
+            raise InputError("W, estimates and variances must each have one entry per site.")
+        if (v <= 0).any():
+            labelled = [x.index for x in (variances, W) if isinstance(x, pd.Series | pd.DataFrame)]
+            names = (labelled[0] if labelled else np.arange(len(v)))[v <= 0]
+            raise InputError(
+                f"The variance must be positive, but is not for site {listing(names)}."
+            )
+        self.encoder_ = CovariateEncoder(W)
+        X = _with_intercept(self.encoder_.design.matrix)
+        _, singular, directions = np.linalg.svd(X, full_matrices=False)
+        independent = directions[singular > 1e-8 * singular[0]].T
+        X = X @ independent
+        self.tau2_ = self._between_variance(X, y, v)
+        coefficients, covariance = _least_squares(X, y, v + self.tau2_)
+        self._coefficients = independent @ coefficients
+        self._covariance = independent @ covariance @ independent.T
+        return self
+
+    def predict(self, W: Any = None) -> Array:
+        return self._design(W) @ self._coefficients
+
+    def confidence_interval(self, W: Any = None, alpha: float = 0.05) -> tuple[Array, Array]:
+        """For the mean of sites with these covariates."""
+        return self._interval(W, alpha, 0.0)
+
+    def predict_interval(
+        self, W: Any = None, alpha: float = 0.05, sampling_variance: float = 0.0
+    ) -> tuple[Array, Array]:
+        """For one new site's true value, or for its estimate with `sampling_variance`."""
+        check_is_fitted(self)
+        return self._interval(W, alpha, self.tau2_ + sampling_variance)
+
+    @property
+    def aliased_(self) -> list[str]:
+        return self.encoder_.aliased()
+
+    def to_frame(self) -> pd.DataFrame:
+        """Coefficients and standard errors, in the covariates' own units."""
+        check_is_fitted(self)
+        to_raw = self.encoder_.raw_coefficients(np.eye(len(self._coefficients)))
+        errors = np.sqrt(np.diag(to_raw.T @ self._covariance @ to_raw))
+        columns = {"coefficient": self._coefficients @ to_raw, "standard_error": errors}
+        return pd.DataFrame(columns, ["intercept", *self.encoder_.terms])
+
+    def _design(self, W: Any) -> Array:
+        check_is_fitted(self)
+        return _with_intercept(self.encoder_.transform(np.empty((1, 0)) if W is None else W))
+
+    def _interval(self, W: Any, alpha: float, extra: float) -> tuple[Array, Array]:
+        check_alpha(alpha)
+        X = self._design(W)
+        half_width = ndtri(1 - alpha / 2) * np.sqrt((X @ self._covariance * X).sum(axis=1) + extra)
+        return X @ self._coefficients - half_width, X @ self._coefficients + half_width
+
+    def _between_variance(self, X: Array, y: Array, v: Array) -> float:
+        freedom = len(y) - X.shape[1]
+        if self.method == "FE" or freedom == 0:
+            return 0.0
+        if self.method == "DL":
+            coefficients, covariance = _least_squares(X, y, v)
+            excess = ((y - X @ coefficients) ** 2 / v).sum() - freedom
+            return max(0.0, excess / ((1 / v).sum() - np.trace(covariance @ (X.T / v**2 @ X))))
+        # In the eigenbasis of the residual space, the restricted likelihood is a sum of scalars.
+        contrasts = np.linalg.qr(X, mode="complete")[0][:, X.shape[1] :]
+        spectrum, rotation = np.linalg.eigh(contrasts.T * v @ contrasts)
+        spectrum, squares = np.maximum(spectrum, v.min()), (y @ contrasts @ rotation) ** 2
+
+        def deviance(tau2: Any) -> Any:
+            total = np.add.outer(tau2, spectrum)
+            return (np.log(total) + squares / total).sum(axis=-1)
+
+        grid = np.append(0, np.geomspace(1e-4 * v.min(), 2 * max(squares.max(), v.min()), 60))
+        best = int(deviance(grid).argmin())
+        if best == 0:
+            return 0.0
+        bounds = grid[best - 1], grid[min(best + 1, 60)]
+        return float(
+            minimize_scalar(deviance, bounds=bounds, options={"xatol": 1e-7 * bounds[1]}).x
+        )
+
+
+def _with_intercept(X: Array) -> Array:
+    return np.column_stack([np.ones(len(X)), X])
+
+
+def _least_squares(X: Array, y: Array, variances: Array) -> tuple[Array, Array]:
+    covariance = np.linalg.inv(X.T / variances @ X)
+    return covariance @ (X.T @ (y / variances)), covariance

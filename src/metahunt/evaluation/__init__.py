@@ -1,0 +1,1 @@
+"""Running the methods on a study, and scoring them."""

@@ -1,0 +1,103 @@
+"""The one interface of the compared methods: cases in, predictions out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from metahunt.core.arrays import Array
+from metahunt.core.seeds import derive_seed
+from metahunt.methods.pooled_rows import PooledRows
+from metahunt.participants.table import Participants
+from metahunt.study.consistency import covariates_of
+from metahunt.study.loading import Study
+
+SHIFT = "covariate shift"
+
+
+@dataclass(frozen=True)
+class Case:
+    """All that a method may know of one target and hypothesis. The target's outcomes are absent."""
+
+    task: str
+    hypothesis: str
+    target: str
+    sources: list[str]
+    covariates: pd.DataFrame  # one row per source, and then the target's
+    positions: Array  # standardised covariate means, likewise; no columns without covariate_shift
+    sizes: Array
+    target_size: float  # the usable rows expected there
+    estimates: Array  # the sources' own differences in means, or means
+    variances: Array
+    functions: Array  # sources × the target's grid; no columns for methods that need rows
+    grid_weights: Array
+
+    def shifts(self) -> Array:
+        """Root mean square differences of covariate means, between all sites and the target."""
+        norms = (self.positions**2).sum(axis=1)
+        squares = np.maximum(norms + norms[:, None] - 2 * self.positions @ self.positions.T, 0)
+        np.fill_diagonal(squares, 0)
+        return np.sqrt(squares / self.positions.shape[1])
+
+    def covariates_with_shift(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The sources' and the target's covariates, with their shift from the target if used."""
+        frame = self.covariates
+        if self.positions.shape[1]:
+            shift = np.sqrt(((self.positions - self.positions[-1]) ** 2).mean(axis=1))
+            frame = frame.assign(**{SHIFT: shift})
+        return frame.iloc[:-1], frame.iloc[-1:]
+
+    def seed(self, study: Study, purpose: str) -> int:
+        return derive_seed(study["seed"], purpose, self.task, self.hypothesis, self.target)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    estimate: float
+    lower: float
+    upper: float
+    details: dict[str, Any] = field(default_factory=dict)  # what was chosen, or went wrong
+
+    @classmethod
+    def of(cls, estimate: Any, interval: Sequence[Any], **details: Any) -> "Prediction":
+        lower, upper = (np.asarray(bound).item() for bound in interval)
+        return cls(np.asarray(estimate).item(), lower, upper, details)
+
+
+class Method:
+    label: ClassVar[str]
+    tasks: ClassVar[tuple[str, ...]] = ("causal", "prediction")
+    in_talk: ClassVar[bool] = True
+    stage: ClassVar[str] = "baselines"  # the rule that runs it
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.alpha = study, study["alpha"]
+
+    def predict(self, cases: Sequence[Case]) -> list[Prediction]:
+        """The cases share a task, and either a target or, for a RowMethod, a hypothesis."""
+        return [self.predict_one(case) for case in cases]
+
+    def predict_one(self, case: Case) -> Prediction:
+        raise NotImplementedError
+
+
+class RowMethod(Method):
+    """A method that needs participants' rows, and so cannot run federated."""
+
+    stage = "row_baselines"
+
+    def __init__(
+        self, study: Study, participants: Participants, site_covariates: pd.DataFrame
+    ) -> None:
+        super().__init__(study)
+        self.site_covariates = site_covariates
+        self._participants = participants
+        self._encoded: dict[tuple[str, ...], PooledRows] = {}
+
+    def rows(self, hypothesis: str, task: str) -> PooledRows:
+        names = tuple(covariates_of(self.study, hypothesis, task))
+        if names not in self._encoded:
+            self._encoded[names] = PooledRows(self._participants, list(names))
+        return self._encoded[names]

@@ -1,0 +1,48 @@
+"""DR: a cross-fitted doubly robust estimate, carried over by a classifier's density ratio."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import softmax
+
+from metahunt.core.arrays import Array
+from metahunt.methods.pooled_rows import PooledRows
+from metahunt.methods.transport import Transported, TransportMethod, weighted_means
+from metahunt.sites.nuisance import Experiment, OutcomeModel, logistic_regression
+
+
+class DoublyRobust(TransportMethod):
+    label = "DR"
+
+    def transport(
+        self, rows: PooledRows, source: str, experiment: Experiment, targets: list[str]
+    ) -> list[Transported]:
+        slopes = np.array([self._log_ratio_slopes(rows, source, target) for target in targets])
+        log_ratios = slopes @ experiment.X.T
+        means = np.array([rows.means[target] for target in targets])
+        estimates, variances, sizes = np.zeros((3, len(targets)))
+        for sign, arm, chance in experiment.arms():
+            model = OutcomeModel(experiment.X[arm], experiment.y[arm])
+            weights = softmax(log_ratios[:, arm] - np.log(chance[arm]), axis=1)
+            correction, variance, size = weighted_means(weights, experiment.y[arm] - model.held_out)
+            estimates += sign * (model.predict(means) + correction)
+            variances += variance
+            sizes += size
+        return [
+            (e, v, {"effective_size": n})
+            for e, v, n in zip(estimates, variances, sizes, strict=True)
+        ]
+
+    @cached_property
+    def _classifiers(self) -> dict[tuple[int, str, str], Array]:
+        return {}
+
+    def _log_ratio_slopes(self, rows: PooledRows, source: str, target: str) -> Array:
+        """One classifier serves a pair of sites in both directions, and every hypothesis."""
+        first, second = sorted((source, target))
+        key = id(rows), first, second
+        if key not in self._classifiers:
+            X = np.vstack([rows.covariates[first], rows.covariates[second]])
+            labels = np.arange(len(X)) >= len(rows.covariates[first])
+            self._classifiers[key] = logistic_regression(X, labels).coef_[0]
+        return self._classifiers[key] * (1 if target == second else -1)

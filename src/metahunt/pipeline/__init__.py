@@ -1,0 +1,1 @@
+"""The rules of a pooled study, each as one function from files to files."""

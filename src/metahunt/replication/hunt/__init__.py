@@ -1,0 +1,1 @@
+"""The MetaHunt simulation study: functions with a known truth."""

@@ -1,0 +1,25 @@
+"""How tasks, methods and metrics are called and coloured, in every table and figure."""
+
+from metahunt.methods.registry import METHODS
+from metahunt.reporting.provenance import is_simulated
+from metahunt.reporting.palette import PALETTE
+from metahunt.study.loading import Study
+
+LABELS = {name: method.label for name, method in METHODS.items()}
+COLOURS = {name: PALETTE[index % len(PALETTE)] for index, name in enumerate(METHODS)}
+QUANTITIES = {"causal": "average effect", "prediction": "mean outcome"}
+HEADINGS = {
+    "method": "Method",
+    "std_mse": "Std. MSE",
+    "coverage": "Coverage",
+    "relative_length": "Relative length",
+    "length_sd": "Length / SD",
+}
+
+
+def simulated_note(study: Study) -> str:
+    return "Simulated data: no real participants." if is_simulated(study) else ""
+
+
+def level(study: Study) -> str:
+    return f"{100 * (1 - study['alpha']):g}%"

@@ -1,0 +1,71 @@
+"""The aggregates that leave a site."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from metahunt.core.arrays import Array
+
+
+@dataclass
+class SiteProfile:
+    """What is known of a site without its outcomes. A wholly missing covariate has no entry."""
+
+    name: str
+    size: int
+    means: dict[str, float] = field(default_factory=dict)
+    variances: dict[str, float] = field(default_factory=dict)
+    shares: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, name: str, covariates: pd.DataFrame, min_cell: int = 1) -> "SiteProfile":
+        """Levels, and covariates, that fewer than `min_cell` people have are left out."""
+        profile = cls(name, len(covariates))
+        for column, values in covariates.items():
+            values, column = values.dropna().sort_values(), str(column)
+            numeric, counts = (
+                pd.api.types.is_numeric_dtype(values),
+                values.value_counts().sort_index(),
+            )
+            common = counts[counts >= min_cell]
+            if numeric and len(counts) == 2 and len(common) == 1:
+                values = values[values == common.index[0]]  # a 0/1 mean would count the rare ones
+            if numeric and len(values) >= min_cell:
+                constant = values.iloc[0] == values.iloc[-1]
+                profile.means[column] = float(values.iloc[0] if constant else values.mean())
+                profile.variances[column] = 0.0 if constant else float(values.var(ddof=0))
+            elif len(common) and not numeric:
+                profile.shares[column] = {
+                    str(k): float(v) for k, v in (common / common.sum()).items()
+                }
+        return profile
+
+
+@dataclass
+class SiteResult:
+    """One site's answer for one hypothesis and task."""
+
+    site: str
+    hypothesis: str
+    task: str
+    n: int
+    excluded: str = ""  # why the site is no source
+    n_treated: int | None = None
+    estimate: float | None = None  # the difference in means, or the mean
+    se: float | None = None
+    adjusted: float | None = None  # the doubly robust effect
+    adjusted_se: float | None = None
+    imbalance: float | None = None
+    imbalance_freedom: int | None = None
+    poor_overlap: float | None = None
+    values: Array | None = None  # on the grid
+
+    def scalars(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "values"}
+
+
+def results_frame(results: list[SiteResult]) -> pd.DataFrame:
+    columns = [name for name in SiteResult.__dataclass_fields__ if name != "values"]
+    frame = pd.DataFrame([result.scalars() for result in results], columns=columns)
+    return frame.astype(dict.fromkeys(columns[5:], float))

@@ -1,0 +1,27 @@
+from metahunt.core.files import safe_name
+from metahunt.study.consistency import study_tasks
+from metahunt.study.dependencies import batch_counts, batch_names, site_settings, without
+from metahunt.study.workflow import stop
+
+if not {"path", "url", "simulate"} & set(study["data"]):
+    stop("The study names no data. Add data: {path: FILE}, or pass --data FILE.")
+
+TASKS = study_tasks(study)
+HYPOTHESES = {safe_name(name): name for name in study["hypotheses"]}
+BATCHES = {kind: batch_names(count) for kind, count in batch_counts(study).items()}
+
+# Each stage hashes the code that it runs, since Snakemake does not follow imports.
+SITE_CODE = ("study", "participants", "sites", "pipeline/preparation.py")
+METHOD_CODE = (*SITE_CODE, "estimators", "methods", "evaluation", "pipeline")
+OUTPUT_CODE = (*METHOD_CODE, "reporting")
+
+
+wildcard_constraints:
+    batch=r"\d+of\d+",
+    task="causal|prediction",
+
+
+include: "data.smk"
+include: "sites.smk"
+include: "methods.smk"
+include: "outputs.smk"
