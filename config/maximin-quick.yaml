@@ -2,6 +2,6 @@
 name: maximin-quick
 analysis: maximin_simulation
 settings: [I-1, I-7, I-10]
-intervals: {covariates: 200, repetitions: 10}
-resampling: {repetitions: 10, resamples: 50}
-survival: {centres: 5, repetitions: 2}
+intervals: {covariates: 200, repetitions: 5}
+resampling: {repetitions: 5, resamples: 40}
+survival: {centres: 3, repetitions: 2}

@@ -1,22 +1,9 @@
+include: "maximin_batches.smk"
+
+
 SIMULATION_CODE = source_hash("estimators", "replication/maximin/simulation")
 SIMULATION_TABLES = ["intervals", "intervals_uninflated", "resampling"]
 SIMULATION_TABLES += ["survival"] if study["survival"]["repetitions"] else []
-
-
-def batches(part):
-    total, size = study[part]["repetitions"], study[part]["batch"]
-    spans = [(start + 1, min(start + size, total)) for start in range(0, total, size)]
-    return [out(f"work/{part}/{first}-{last}.parquet") for first, last in spans]
-
-
-def repetitions(wildcards):
-    return list(range(int(wildcards.first), int(wildcards.last) + 1))
-
-
-def batch_minutes(part, each):
-    return 5 + each * min(study[part]["batch"], study[part]["repetitions"])
-
-
 DIMENSION_COST = max(1, study["intervals"]["covariates"] / 500) ** 2
 
 

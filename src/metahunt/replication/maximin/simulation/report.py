@@ -74,8 +74,9 @@ def _intervals_section(
 def _resampling_section(folder: Path, part: dict[str, int], scores: pd.DataFrame) -> Section:
     caption = (
         f"Coverage of 95% intervals at p = 30, with 1000 rows a site, {part['repetitions']} "
-        f"repetitions and {part['resamples']} resamples of m rows. The last three columns are "
-        "the proposed interval's; its length is relative to the normality interval's."
+        f"repetitions and {part['resamples']} resamples. First comes the proposed interval, with "
+        "its length over the normality interval's. Sub and Boot are subsampling and the "
+        "bootstrap, by the rows resampled at each site."
     )
     by_size = "Coverage by the size of the resample."
     items: list[Item] = [

@@ -5,9 +5,9 @@ import pandas as pd
 from metahunt.replication.maximin.simulation.m_out_of_n import SCHEMES
 from metahunt.replication.maximin.simulation.settings import published
 
-_SHARED = {"normality_coverage": "Normality coverage"}
-_INTERVALS = {"instability": "Instability"} | _SHARED
-_INTERVALS |= {
+_INTERVALS = {
+    "instability": "Instability",
+    "normality_coverage": "Normality coverage",
     "coverage": "Coverage",
     "coverage_se": "Coverage s.e.",
     "normality_length": "Normality length",
@@ -15,8 +15,10 @@ _INTERVALS |= {
     "length_se": "Length s.e.",
     "length_ratio": "Length ratio",
 }
-_RESAMPLING = _SHARED | {scheme: scheme.replace("_", " ").capitalize() for scheme in SCHEMES}
-_RESAMPLING |= {name: _INTERVALS[name] for name in ("coverage", "coverage_se", "length_ratio")}
+_RESAMPLING = {
+    name: _INTERVALS[name]
+    for name in ("coverage", "coverage_se", "length_ratio", "normality_coverage")
+} | {name: name.replace("subsample_", "Sub ").replace("bootstrap_", "Boot ") for name in SCHEMES}
 
 
 def intervals_table(scores: pd.DataFrame) -> pd.DataFrame:
