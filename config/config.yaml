@@ -12,4 +12,5 @@ hypotheses:
   simulated_score: {treatment: treated1, outcome: outcome1}
   simulated_choice: {treatment: treated2, outcome: outcome2}
   simulated_constant: {treatment: treated3, outcome: outcome3}
+trees: {causal: 100, prediction: 50}  # half the default, for a quick first run
 report: {detailed_hypotheses: 1}

@@ -1,10 +1,11 @@
 from metahunt.core.files import safe_name
 from metahunt.study.consistency import study_tasks
 from metahunt.study.dependencies import batch_counts, batch_names, site_settings, without
+from metahunt.study.loading import NO_DATA
 from metahunt.study.workflow import stop
 
 if not {"path", "url", "simulate"} & set(study["data"]):
-    stop("The study names no data. Add data: {path: FILE}, or pass --data FILE.")
+    stop(NO_DATA)
 
 TASKS = study_tasks(study)
 HYPOTHESES = {safe_name(name): name for name in study["hypotheses"]}

@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from metahunt.cli.federated import grid, maximin, predict, site
+from metahunt.cli.own_study import check, init
 from metahunt.cli.run import reproduce, run
 from metahunt.core.errors import MetaHuntError
 
@@ -25,7 +27,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, reproduce],
+    commands=[run, init, check, grid, site, predict, maximin, reproduce],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="metahunt")

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import click
 
+from metahunt.cli.outputs import claimed, show_result
 from metahunt.cli.progress import StageProgress
-from metahunt.core.errors import InputError, MetaHuntError
+from metahunt.core.errors import MetaHuntError
 from metahunt.core.files import write_json
 from metahunt.core.installation import BUNDLE
 from metahunt.core.jobs import ERROR_MARK
-from metahunt.core.locking import lock_folder
 from metahunt.study.loading import input_files, load_study
 from metahunt.study.workflow import default_folder
 
@@ -23,8 +23,6 @@ _SPEAKS_FOR_ITSELF = (
     *("--list", "--lint", "--report", "--unlock", "--delete-all-output", "--verbose"),
 )
 _PATH_OPTIONS = ("--profile", "--report")
-_OUTPUT_NAMES = ("tables", "figures", "work", "logs", "benchmarks", "summary.txt", "report.html")
-_OUTPUT_NAMES += ("estimates.csv", "predictions.csv", "provenance.json")  # type: ignore[assignment]
 
 
 def launch(
@@ -32,9 +30,7 @@ def launch(
 ) -> None:
     study = load_study(study_file, data)
     folder = (out or default_folder(study)).resolve()
-    _protect_other_files(folder, [study_file, *input_files(study)])
-    lock = lock_folder(folder)
-    try:
+    with claimed(folder, [study_file, *input_files(study)], "run"):
         resolved = folder / "work" / "study.json"
         write_json(resolved, study | {"out": "."})
         command = [sys.executable, "-m", "snakemake", *_with_absolute_paths(options)]
@@ -48,23 +44,7 @@ def launch(
             return
         click.echo(f"Running {study['name']} in {out or default_folder(study)}")
         _run_with_progress(command, folder)
-    finally:
-        lock.release()
-    if (folder / "summary.txt").exists():
-        click.echo("\n" + (folder / "summary.txt").read_text(encoding="utf-8"))
-        click.echo(f"Report: {folder / 'report.html'}")
-
-
-def _protect_other_files(folder: Path, inputs: list[Path]) -> None:
-    """Snakemake clears an output before it rebuilds it, so the names must be ours."""
-    ours = [folder / name for name in _OUTPUT_NAMES]
-    for path in inputs:
-        if any(path.resolve().is_relative_to(output) for output in ours):
-            raise InputError(f"{path} is an input and could be overwritten. Choose another --out.")
-    taken = [output for output in ours if output.exists()]
-    if taken and not (folder / ".snakemake").exists() and not (folder / "work/run.lock").exists():
-        if not (folder / "provenance.json").exists():
-            raise InputError(f"{taken[0]} is not from an earlier run. Choose another --out.")
+    show_result(folder)
 
 
 def _with_absolute_paths(options: list[str]) -> list[str]:
@@ -110,6 +90,7 @@ def _failure(folder: Path, started: float, lines: list[str]) -> str:
     for line in lines:
         if line.startswith(ERROR_MARK):
             return line.removeprefix(ERROR_MARK).strip()
-    return f"The run stopped. Snakemake's logs are in {folder / '.snakemake' / 'log'}. It ended:\n" + (
-        "".join(lines[-12:]).strip()
+    return (
+        f"The run stopped. Snakemake's logs are in {folder / '.snakemake' / 'log'}. It ended:\n"
+        + ("".join(lines[-12:]).strip())
     )

@@ -1,6 +1,8 @@
 """Argument types and options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -16,3 +18,16 @@ data_option = click.option(
 cores_option = click.option(
     "--cores", "-c", metavar="N", help="Cores to use.  [default: all; a profile's own setting]"
 )
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The study file's `data` settings, for commands that are given a bare data file."""
+    command = click.option("--sheet", help="The sheet of a workbook.")(command)
+    command = click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")(
+        command
+    )
+    return click.option("--encoding", help="Of a text file.  [default: UTF-8]")(command)
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}

@@ -11,7 +11,9 @@ REPLICATIONS = ("manylabs1", "simulation", "maximin", "yeast")
 
 
 @click.command(context_settings=_PASS_THROUGH)
-@click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[STUDY] [SNAKEMAKE OPTIONS]")
+@click.argument(
+    "arguments", nargs=-1, type=click.UNPROCESSED, metavar="[STUDY] [SNAKEMAKE OPTIONS]"
+)
 @data_option
 @click.option("--out", type=FOLDER, help="Output folder.  [default: results/NAME]")
 @cores_option

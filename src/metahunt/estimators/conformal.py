@@ -31,13 +31,18 @@ def conformal_quantile(scores: Array, alpha: float) -> Array:
     return np.partition(scores, rank - 1, axis=0)[rank - 1]
 
 
-def band_scores(residuals: Array, spread: Array) -> Array:
-    """Residuals (sites × points) raised to each site's worst, in units of `spread`.
+def band_scores(scores: Array, reference: Array | None = None) -> Array:
+    """Scores (sites × points) raised to each site's worst, so that one quantile covers all points.
 
-    Calibrating these covers all points at once.
+    Points are compared in units of their spread in `reference`, or else among the other sites:
+    a site that set its own unit would look less extreme than a new one.
     """
-    spread = np.maximum(spread, 1e-6 * spread.max() + np.finfo(float).tiny)
-    return (np.abs(residuals) / spread).max(axis=1, keepdims=True) * spread
+    squares = (scores if reference is None else reference) ** 2
+    squares = squares + 0.05 * squares.mean(axis=1, keepdims=True)
+    spread = squares.mean(axis=0)
+    unit = spread if reference is not None else (squares.sum(axis=0) - squares) / (len(squares) - 1)
+    worst = (scores / np.sqrt(np.maximum(unit, 1e-12 * spread + 1e-300))).max(axis=1, keepdims=True)
+    return worst * np.sqrt(spread)
 
 
 def centred_interval(

@@ -26,18 +26,17 @@ def relative_variances(relative_sizes: Array, share: float | Array) -> Array:
     return 1 - share + share / relative_sizes
 
 
-def noise_share(deviations: Array, relative_sizes: Array, independent: bool) -> float:
+def noise_share(deviations: Array, relative_sizes: Array) -> float:
     """The posterior mean of the share, from deviations (sites × columns).
 
-    Columns count by their variance, so that faint ones do not outvote the main one. Unless they
-    are `independent`, all together count as one.
+    Columns are not independent, so together they count as one, each by its variance.
     """
     squares = deviations**2
     energy = squares.sum(axis=0)
     if not energy.any():
         return float(_SHARES.mean())
     squares, energy = squares[:, energy > 0], energy[energy > 0]
-    votes = energy / (energy.max() if independent else energy.sum())
+    votes = energy / energy.sum()
     variances = relative_variances(relative_sizes, _SHARES[:, None])
     misfit = (
         len(squares) * np.log((1 / variances) @ squares) + np.log(variances).sum(axis=1)[:, None]

@@ -74,5 +74,5 @@ def _variances(variances: Array, sizes: Array, averages: Array) -> Array:
     if known.any():
         return np.where(known, variances, np.median((variances * sizes)[known]) / sizes)
     relative, deviations = sizes / np.median(sizes), (averages - averages.mean())[:, None]
-    noise = noise_share(deviations, relative, independent=True) * averages.var()
+    noise = noise_share(deviations, relative) * averages.var()
     return max(noise, 1e-30) / relative

@@ -43,7 +43,7 @@ def describe(cases: Cases, task: str) -> list[Description]:
     with recorded_not_warned():
         for case, model, W in _fits(cases, task, [target]):
             weights = np.vstack([model.weights_, model.predict_weights(W)])
-            order = np.argsort(-weights.mean(axis=0), kind="stable")
+            order = np.argsort(-weights.mean(axis=0) - weights[-1], kind="stable")
             names = [f"basis {number}" for number in range(1, len(order) + 1)]
             curves = labels.assign(**_function(model, W, case, cases.study["alpha"], averaging))
             curves[names] = averaging @ model.bases_[order].T

@@ -19,7 +19,9 @@ class DoublyRobust(TransportMethod):
     ) -> list[Transported]:
         slopes = np.array([self._log_ratio_slopes(rows, source, target) for target in targets])
         log_ratios = slopes @ experiment.X.T
-        means = np.array([rows.means[target] for target in targets])
+        # The outcome model is linear, so it is not trusted beyond the source's own range.
+        bounds = experiment.X.min(axis=0), experiment.X.max(axis=0)
+        means = np.array([rows.covariates[target].clip(*bounds).mean(axis=0) for target in targets])
         estimates, variances, sizes = np.zeros((3, len(targets)))
         for sign, arm, chance in experiment.arms():
             model = OutcomeModel(experiment.X[arm], experiment.y[arm])

@@ -12,6 +12,7 @@ from metahunt.study.consistency import check_consistency
 from metahunt.study.schema import SCHEMAS, validated
 
 Study = dict[str, Any]
+NO_DATA = "The study names no data. Add data: {path: FILE}, or pass --data FILE."
 DEFAULT_STUDY = BUNDLE / "config" / "config.yaml"
 
 
@@ -22,7 +23,9 @@ class _StudyLoader(yaml.SafeLoader):
         seen = set()
         for key, _ in node.value:
             if str(key.value) in seen:
-                raise yaml.YAMLError(f"{key.value!r} appears twice, on line {key.start_mark.line + 1}")
+                raise yaml.YAMLError(
+                    f"{key.value!r} appears twice, on line {key.start_mark.line + 1}"
+                )
             seen.add(str(key.value))
             if isinstance(key, yaml.ScalarNode) and key.value != "<<":
                 key.tag = "tag:yaml.org,2002:str"
@@ -43,11 +46,14 @@ def find_study(name: str | None) -> Path:
     if name is None:
         return DEFAULT_STUDY
     bundled = {path.stem: path for path in sorted(DEFAULT_STUDY.parent.glob("*.yaml"))}
+    bundled["simulated"] = bundled.pop("config")
     if Path(name).is_file():
         return Path(name)
     if name in bundled:
         return bundled[name]
-    raise InputError(f"There is no study file or bundled study {name!r}. {suggestion(name, bundled)}")
+    raise InputError(
+        f"There is no study file or bundled study {name!r}. {suggestion(name, bundled)}"
+    )
 
 
 def load_study(path: Path, data: Path | None = None) -> Study:
@@ -61,6 +67,14 @@ def load_study(path: Path, data: Path | None = None) -> Study:
     if data is not None and isinstance(settings.setdefault("data", {}), dict):
         settings["data"]["path"] = str(data.resolve())
     return resolve_study(settings, path.parent, str(path))
+
+
+def load_analysis(name: str, data: Path | None = None) -> Study:
+    """A study of sites, by path or bundled name, as opposed to a replication's settings."""
+    study = load_study(find_study(name), data)
+    if study["analysis"] != "metahunt":
+        raise InputError(f"{name} is no study of sites. Start it with `metahunt run {name}`.")
+    return study
 
 
 def resolve_study(settings: dict[str, Any], folder: Path, source: str) -> Study:
@@ -80,13 +94,17 @@ def resolve_study(settings: dict[str, Any], folder: Path, source: str) -> Study:
     return study
 
 
+def named_files(study: Study) -> list[Path]:
+    return [Path(study[key]["path"]) for key in ("data", "targets") if "path" in study.get(key, {})]
+
+
 def input_files(study: Study) -> list[Path]:
     """The user's own files that the study reads; a folder stands for the files in it."""
     files = []
-    for key in ("data", "targets"):
-        if "path" in study.get(key, {}):
-            path = Path(study[key]["path"])
-            if not path.exists():
-                raise InputError(f"{key}.path: there is no file {path}. Correct it, or use --data.")
-            files += sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]
+    for path in named_files(study):
+        if not path.exists():
+            raise InputError(
+                f"There is no file {path}. Correct its path in the study file, or use --data."
+            )
+        files += sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]
     return files

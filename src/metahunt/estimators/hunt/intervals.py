@@ -78,11 +78,12 @@ class Calibrator:
                 centre.mixtures(self.sources.design.matrix[training])
             )
             known_sizes = self.sources.sizes[training]
-        share = noise_share(known, known_sizes, independent=False)
+        share = noise_share(known, known_sizes)
         scores = np.abs(residuals) / np.sqrt(relative_variances(their_sizes, share))[:, None]
         scales = np.sqrt(relative_variances(sizes, share))
         if simultaneous:
-            scores = band_scores(scores, observed[training].std(axis=0))
+            reference = known / np.sqrt(relative_variances(known_sizes, share))[:, None]
+            scores = band_scores(scores, reference if exact else None)
 
         if method == "jackknife+":
             counts = [len(refit.held_out) for refit in self._jackknife]

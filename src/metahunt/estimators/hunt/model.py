@@ -236,6 +236,23 @@ class MetaHunt(RegressorMixin, BaseEstimator):
             lines += ["Probability that a covariate matters:", self.relevance_.round(2).to_string()]
         return "\n".join(lines)
 
+    def fitted_state(self) -> dict[str, Any]:
+        """All that `restore` needs to repeat this fit. `check` tells whether it did."""
+        predicted = self.weight_model_.predict(self.encoder_.design.matrix[:20]) @ self.bases_
+        return {
+            "data": [self.covariates_, self.functions_, self.grid_weights_, self.sample_sizes_],
+            "prior": getattr(self.weight_model_, "prior", None),
+            "calibration": [self._calibrator.new_sites, self._calibrator.relative],
+            "check": predicted**2 @ self.grid_weights_,
+        }
+
+    def restore(self, state: dict[str, Any]) -> Self:
+        self.fit(*state["data"])
+        self._calibrator.new_sites, self._calibrator.relative = state["calibration"]
+        if isinstance(self.weight_model_, FittedProcess):
+            self.weight_model_.prior = state["prior"]
+        return self
+
     def _choose_recipe(self, sources: Sources) -> Recipe:
         model = as_weight_model(self.weight_model, self.random_state)
         denoisings = denoising_choices(self.denoise)

@@ -47,10 +47,9 @@ class Sources:
         """Each site's variance about the centre, relative to the median site's."""
         if self.sizes.min() == self.sizes.max():
             return np.ones(len(self))
-        first_look = _components(self.space, relative_variances(self.sizes, 0.5))
-        return relative_variances(
-            self.sizes, noise_share(first_look.scores, self.sizes, independent=True)
-        )
+        # Judged by the level: a small site's forest is flat, which would pass for precision.
+        level = _components(self.space, relative_variances(self.sizes, 0.5)).scores[:, :1]
+        return relative_variances(self.sizes, noise_share(level, self.sizes))
 
     @cached_property
     def precisions(self) -> Array:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dpstrf
 
 from metahunt.core.arrays import Array
 from metahunt.estimators.functions import FunctionSpace
@@ -46,15 +47,11 @@ def successive_projection(
 
 
 def _pivots(gram: Array, count: int) -> Array:
-    """Repeatedly take the function farthest from the span of those taken."""
-    remaining = gram.diagonal().copy()
-    floor = 1e-13 * remaining.max(initial=0)
-    directions, chosen = np.zeros((min(count, len(gram)), len(gram))), []
-    for direction in directions:
-        best = int((remaining >= remaining.max() - floor).argmax())  # twins tie; take the first
-        if remaining[best] <= floor:
-            return np.array(chosen or [best])  # even zero functions have one basis
-        direction[:] = (gram[best] - directions[:, best] @ directions) / np.sqrt(remaining[best])
-        remaining -= direction**2
-        chosen.append(best)
-    return np.array(chosen, dtype=int)
+    """Repeatedly take the function farthest from the span of those taken: pivoted Cholesky."""
+    if not len(gram):
+        return np.zeros(0, dtype=int)
+    norms = gram.diagonal()
+    # Sites with one neighbourhood are twins. This lets the first win, whatever the rounding.
+    favoured = 1 - 1e-13 * np.arange(len(gram))
+    _, order, rank, _ = dpstrf(gram * favoured * favoured[:, None], tol=1e-13 * norms.max())
+    return order[: min(count, max(rank, 1))].astype(int) - 1  # even zero functions have one basis

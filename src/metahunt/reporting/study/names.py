@@ -1,8 +1,8 @@
 """How tasks, methods and metrics are called and coloured, in every table and figure."""
 
 from metahunt.methods.registry import METHODS
-from metahunt.reporting.provenance import is_simulated
 from metahunt.reporting.palette import PALETTE
+from metahunt.reporting.provenance import is_simulated
 from metahunt.study.loading import Study
 
 LABELS = {name: method.label for name, method in METHODS.items()}

@@ -24,8 +24,10 @@ from metahunt.estimators.hunt.weight_models.priors import (
 
 _SUBSETS_PER_SIZE = 120  # enough to try every subset of six covariates
 _HOPELESS = 12.0  # log posterior below the best
-_MAX_KERNELS = 80
+_MAX_KERNELS = 60
+_IMPLAUSIBLE = 1e-4
 _FULL_VOTE = 0.25  # a component with this much of the largest one's variance
+_FIRST_SHARE = 0.6  # of the say in which kernels are tried, and in what hypotheses share
 _SHARING_STEPS = 8
 
 
@@ -49,10 +51,12 @@ class FittedProcess:
         components = sources.components
         self._data = Whitened(components.scores, sources.variances)
         variance = components.centre[:-1] @ components.scores**2
-        self._importance = variance / variance.sum()
+        is_first = np.arange(len(variance)) == 0
+        self._importance = _FIRST_SHARE * is_first + (1 - _FIRST_SHARE) * variance / variance.sum()
         # Components tend to depend on the same covariates, so each hears the others' evidence.
+        # The first, the level, does not: fitted shapes also reflect each site's size and spread.
         say = np.minimum(variance / (_FULL_VOTE * variance.max(initial=0)), 1)
-        self._votes = np.maximum(say[:, None], np.eye(len(say)))
+        self._votes = np.maximum(say[:, None] * ~is_first, np.eye(len(say)))
         self._candidates = self._search() if len(say) else []
         self._kernels, self._evidence = self._tabulate(self._candidates)
 
@@ -110,7 +114,7 @@ class FittedProcess:
     def _plausible(self, posterior: Array) -> Array:
         weights = posterior.sum(axis=1) @ self._importance
         best = np.argsort(-weights)[:_MAX_KERNELS]
-        return best[weights[best] > np.exp(-_HOPELESS)]
+        return best[weights[best] > _IMPLAUSIBLE]
 
     def _search(self) -> list[_Candidate]:
         """Grow the most promising subsets by one covariate at a time, until they are hopeless."""

@@ -10,7 +10,7 @@ from metahunt.core.arrays import Array
 from metahunt.estimators.covariates import Design
 
 LINEAR = math.inf  # a Gaussian kernel tends to the linear one as its length grows
-_UNEXPLAINED = 1e-4
+_UNEXPLAINED = 0.3  # ÷ sites: finer structure of a kernel than this cannot be learned
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def feature_map(
     X = np.ascontiguousarray(X * scale)
     features, pivots, rank = _pivoted_cholesky(X, min(max_rank, len(X)))
     features, pivots = features[:, :rank], pivots[:rank]
-    return FeatureMap(columns, scale, X[pivots], np.tril(features[pivots])), features
+    return FeatureMap(columns, scale, X[pivots], features[pivots]), features
 
 
 @njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
@@ -57,7 +57,7 @@ def _pivoted_cholesky(X: Array, max_rank: int) -> tuple[Array, Array, int]:
         for i in range(sites):
             if priority[i] - explained[i] > priority[pivot] - explained[pivot]:
                 pivot = i
-        if 1 - explained[pivot] < _UNEXPLAINED:
+        if 1 - explained[pivot] < min(_UNEXPLAINED / sites, 0.01):
             return features, pivots, rank
         pivots[rank], root = pivot, math.sqrt(1 - explained[pivot])
         for i in range(sites):

@@ -1,0 +1,54 @@
+"""The commands that get a study ready."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from metahunt.cli.options import FILE, NEW_FILE, data_option, given, reading_options
+from metahunt.core.errors import InputError
+
+
+@click.command()
+@click.argument("data", type=FILE)
+@click.option("--out", type=NEW_FILE, default="study.yaml", show_default=True)
+@click.option("--site", metavar="COLUMN", help="The site column.  [default: a guess]")
+@click.option("--treatment", metavar="COLUMN", help="The treatment column.  [default: a guess]")
+@click.option("--outcome", metavar="COLUMN", multiple=True, help="An outcome; repeat for more.")
+@reading_options
+def init(
+    data: Path,
+    out: Path,
+    site: str | None,
+    treatment: str | None,
+    outcome: tuple[str, ...],
+    **reading: Any,
+) -> None:
+    """Draft a study file from a data file's columns."""
+    from metahunt.core.files import write_text
+    from metahunt.participants.drafting import draft_study
+
+    if out.exists():
+        raise InputError(f"{out} exists. Choose another name with --out.")
+    draft = draft_study(data, out, site, treatment, list(outcome), given(reading))
+    write_text(out, draft)
+    click.echo(f"{draft}\nWrote {out}. Edit it, then run: metahunt check {out}")
+
+
+@click.command()
+@click.argument("study_file", metavar="STUDY")
+@data_option
+def check(study_file: str, data: Path | None) -> None:
+    """Show sites, arms, missing values and exclusions."""
+    from metahunt.participants.sources import data_file
+    from metahunt.reporting.study.check import check_text
+    from metahunt.sites.layout import prepare
+    from metahunt.sites.screening import require_sources, screen_sites
+    from metahunt.study.loading import load_analysis
+
+    study = load_analysis(study_file, data)
+    with data_file(study) as path:
+        rows, layout = prepare(path, study)
+    results = screen_sites(rows.at(layout.sources), study)
+    click.echo("\n\n".join(check_text(study, rows, layout, results)))
+    require_sources(results)

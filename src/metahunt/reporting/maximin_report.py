@@ -1,0 +1,117 @@
+"""The tables, figures and report of a study's maximin effects."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from metahunt.core.errors import listing
+from metahunt.core.files import safe_name
+from metahunt.estimators.maximin.model import Maximin
+from metahunt.reporting.page import Picture, Section, Table, write_report
+from metahunt.reporting.study.names import COLOURS, level, simulated_note
+from metahunt.reporting.style import panels, save_figure, shared_legend, shortened
+from metahunt.reporting.tables import write_csv, write_table
+from metahunt.study.loading import Study
+
+_SHOWN_TERMS = 12
+_UNSTABLE = 0.5
+
+
+def write_maximin_report(
+    study: Study, fits: dict[str, Maximin], excluded: pd.DataFrame, folder: Path
+) -> None:
+    alpha, note = study["alpha"], simulated_note(study)
+    effects = {name: fit.to_frame(alpha=alpha).rename_axis("term") for name, fit in fits.items()}
+    weights = {
+        name: pd.DataFrame({"site": fit.site_names_, "weight": fit.weights_})
+        for name, fit in fits.items()
+    }
+    caption = f"{note} Maximin effects, with {level(study)} intervals and Benjamini-Hochberg q-values.".strip()
+    write_table(
+        folder / "tables" / "maximin",
+        pd.concat(effects, names=["hypothesis"]).reset_index(),
+        caption,
+    )
+    write_table(
+        folder / "tables" / "maximin_weights",
+        pd.concat(weights, names=["hypothesis"]).reset_index(level=0),
+        note,
+    )
+    write_csv(folder / "exclusions.csv", excluded)
+    shutil.rmtree(folder / "figures", ignore_errors=True)
+    answer, sections = [], []
+    for name, fit in fits.items():
+        stable = effects[name].index[effects[name]["q_value"] <= alpha]
+        found = (
+            f"the association with {listing(stable)} holds"
+            if len(stable)
+            else "no association is shown to hold"
+        )
+        answer.append(
+            f"For {name}, {found} across all {len(fit.site_names_)} sites used, at a false discovery rate of {alpha:g}."
+        )
+        if fit.instability() > _UNSTABLE:
+            answer[-1] += (
+                " The sites' weights are unstable, which lengthens the intervals; see maximin.delta."
+            )
+        picture = save_figure(
+            _effects_figure(fit, effects[name], alpha), folder / "figures" / safe_name(name), note
+        )
+        used = weights[name].query("weight > 0").sort_values("weight", ascending=False)
+        items: list[Table | Picture] = [
+            Table(
+                effects[name].reset_index().head(200),
+                f"{name}: {caption}",
+                headline=len(effects[name]) <= 30,
+            ),
+            Picture(
+                picture,
+                "Each site's own coefficient, sorted, beside the maximin effect and its interval.",
+            ),
+            Table(
+                used,
+                f"The least favourable sites, which carry the weight (ridge {fit.delta_:.3g}).",
+            ),
+        ]
+        sections.append(Section(name, items))
+    if len(excluded):
+        answer.append(
+            f"Excluded from some analyses: {listing(excluded['site'].unique())}. The reasons are in exclusions.csv."
+        )
+    sections.append(
+        Section(
+            "Diagnostics",
+            [Table(excluded, "Excluded sites.") if len(excluded) else "No site was excluded."],
+        )
+    )
+    write_report(
+        folder / "report.html",
+        folder / "summary.txt",
+        f"Maximin effects: {study['name']}",
+        answer,
+        sections,
+        note,
+    )
+
+
+def _effects_figure(fit: Maximin, effects: pd.DataFrame, alpha: float) -> Figure:
+    terms = effects.index[effects.index.isin(effects["p_value"].nsmallest(_SHOWN_TERMS).index)]
+    by_site = fit.site_frame(alpha=alpha)
+    figure, grid = panels(len(terms), height=2.4)
+    for axes, term in zip(grid, terms, strict=True):
+        own = by_site.xs(term, level=1).sort_values("estimate")
+        place, effect = np.arange(len(own)), effects.loc[term]
+        axes.axvline(0, color="black", lw=0.6)
+        axes.hlines(place, own["lower"], own["upper"], "#bbbbbb", lw=0.8)
+        axes.plot(own["estimate"], place, "o", ms=2, color="#555555", label="Site")
+        axes.axvline(effect["estimate"], color=COLOURS["maximin"], label="Maximin")
+        if np.isfinite(effect["upper"]):
+            axes.axvspan(
+                effect["lower"], effect["upper"], color=COLOURS["maximin"], alpha=0.15, lw=0
+            )
+        axes.set(title=shortened(term), yticks=[], xlabel="Coefficient")
+    shared_legend(figure)
+    return figure

@@ -1,0 +1,89 @@
+"""Small studies, and ways to run them."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+from click.testing import CliRunner
+
+from metahunt.cli import main
+from metahunt.core.files import read_frames
+from metahunt.participants.simulated import simulate_study
+from metahunt.pipeline import grids, prediction, preparation
+from metahunt.pipeline.presentation import read_findings
+from metahunt.study.dependencies import site_settings
+from metahunt.study.loading import load_study
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared" / "data"
+METAHUNT = str(Path(sys.executable).with_name("metahunt"))
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real data are not here")
+
+SMALL = {
+    "name": "small",
+    "data": {"path": "data.csv"},
+    "site": "site",
+    "covariates": ["age", "gender"],
+    "site_covariates": ["setting", "age"],
+    "hypotheses": {"first": {"treatment": "treated1", "outcome": "outcome1"}},
+    "alpha": 0.2,
+    "trees": {"causal": 8, "prediction": 8},
+    "n_bases": [2, 3],
+    "batches": {"targets": 1},
+    "report": {"detailed_hypotheses": 1},
+}
+
+
+def small_data(sites=9, size=60):
+    data = simulate_study(5, sites, size, 2)[0]
+    return data.assign(setting=data["site"].str[-1].astype(int).mod(2).map({0: "lab", 1: "online"}))
+
+
+def write_study(folder, data=None, **changes):
+    folder.mkdir(exist_ok=True)
+    (small_data() if data is None else data).to_csv(folder / "data.csv", index=False)
+    (folder / "study.yaml").write_text(yaml.safe_dump(SMALL | changes, sort_keys=False))
+    return folder / "study.yaml"
+
+
+def run_stages(study_file):
+    """The workflow's stages in this process, which spares a test the imports of a dozen jobs."""
+    study, work, batch = load_study(study_file), study_file.parent / "work", "1of1"
+    rows, layout, results = work / "rows", work / "layout", work / "results"
+    preparation.prepare_data(study, [], rows, layout, results)
+    fits = [work / f"fit{number}" for number, _ in enumerate(study["hypotheses"])]
+    for name, path in zip(study["hypotheses"], fits, strict=True):
+        preparation.fit_site_models(site_settings(study, name), rows, layout, batch, path)
+    grids.evaluate_on_grid(layout, fits, batch, work / "values")
+    cases = prediction.read_cases(study, layout, results, work / "values")
+    prediction.select_k(cases, batch, work / "tuning")
+    prediction.predict_targets(cases, "metahunt", batch, work / "a", work / "tuning")
+    prediction.predict_targets(cases, "baselines", batch, work / "b")
+    prediction.predict_from_rows(
+        prediction.read_cases(study, layout, results), rows, batch, work / "c"
+    )
+    estimates = [work / name for name in "abc"]
+    assert read_frames(estimates)["estimate"].notna().all()
+    return read_findings(study, layout, results, estimates)
+
+
+def invoke(*arguments, fails=False):
+    """Run a command in this process, and return what it printed."""
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert bool(result.exit_code) == fails, result.output
+    return result.output
+
+
+def shell(*command, fails=False, **options):
+    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    output = result.stdout + result.stderr
+    assert bool(result.returncode) == fails, output
+    assert "Traceback" not in output, output
+    return output
+
+
+def read_output(path):
+    return pd.read_csv(path, dtype={"site": str}, keep_default_na=False, na_values=[""])

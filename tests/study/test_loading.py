@@ -1,0 +1,69 @@
+import pytest
+from helpers import ROOT, SMALL, invoke, write_study
+
+from metahunt import InputError
+from metahunt.study.loading import load_study, resolve_study
+from metahunt.study.schema import load_schema
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "config").glob("*.yaml")), ids=lambda p: p.name)
+def test_bundled_studies_are_valid_and_resolve_once(path):
+    study = load_study(path)
+    assert resolve_study(study, ROOT, "again") == study
+
+
+@pytest.mark.parametrize(
+    "change, message",
+    [
+        ({"covariats": []}, "unknown key 'covariats'. Did you mean 'covariates'"),
+        ({"hypotheses": {"h": {"outcom": "y"}}}, "unknown key 'hypotheses.h.outcom'"),
+        ({"alpha": 5}, "alpha: 5 is greater"),
+        ({"covariates": ["outcome1"]}, "'outcome1' is the site or an outcome"),
+        ({"covariates": ["treated1"]}, "both the treatment of first and a covariate"),
+        ({"learners": {"causal": "os.system"}}, "unknown learner"),
+        (
+            {
+                "learners": {
+                    "causal": {"name": "econml.grf.CausalForest", "params": {"n_estimators": 50}}
+                }
+            },
+            "multiple of 4",
+        ),
+    ],
+)
+def test_mistakes_are_named_before_anything_runs(change, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        resolve_study(SMALL | change, tmp_path, "study.yaml")
+
+
+def test_yaml_keeps_names_as_typed(tmp_path):
+    path = tmp_path / "study.yaml"
+    path.write_text(
+        "name: x\nsite: s\nhypotheses: {no: {outcome: 2020}}\ntargets: {sites: [007, NO]}\n"
+    )
+    study = load_study(path)
+    assert study["hypotheses"] == {"no": {"outcome": "2020"}}
+    assert study["targets"]["sites"] == ["007", "NO"]
+    path.write_text(path.read_text() + "name: y\n")
+    with pytest.raises(InputError, match="'name' appears twice, on line 5"):
+        load_study(path)
+
+
+def test_init_drafts_a_study_that_check_accepts(tmp_path):
+    write_study(tmp_path)
+    invoke("init", tmp_path / "data.csv", "--out", tmp_path / "draft.yaml")
+    study = load_study(tmp_path / "draft.yaml")
+    assert study["covariates"] == ["age", "gender", "politics"]
+    assert study["site_covariates"] == ["setting", "abroad"]
+    assert study["hypotheses"]["outcome1"]["treatment"] == "treated1"
+    assert "9 source sites" in invoke("check", tmp_path / "draft.yaml")
+    assert "exists" in invoke(
+        "init", tmp_path / "data.csv", "--out", tmp_path / "data.csv", fails=True
+    )
+
+
+def test_every_key_is_documented():
+    manual = (ROOT / "docs" / "study-file.md").read_text()
+    for key, rule in load_schema("metahunt")["properties"].items():
+        for name in [key, *rule.get("properties", {})]:
+            assert name in manual
