@@ -56,15 +56,10 @@ def bundled(folder: str) -> None:
     measure("check", METAHUNT, "check", "simulated", folder=folder)
     measure("maximin", METAHUNT, "maximin", "simulated", folder=folder)
     measure("grid", METAHUNT, "grid", "simulated", "--target", "simulated_36", folder=folder)
-    site = ["site", "protocol.json", data, "--name"]
-    measure("site, 3 hypotheses", METAHUNT, *site, "simulated_01", folder=folder)
-    others = (
-        "from metahunt.cli import main\n"
-        f"for n in range(2, 36): main({site!r} + [f'simulated_{{n:02d}}'], standalone_mode=False)"
-    )
-    subprocess.run([sys.executable, "-c", others], cwd=folder, check=True, capture_output=True)
-    summaries = sorted(Path(folder).glob("*.summary.json"))
-    measure("predict, 35 sites", METAHUNT, "predict", "protocol.json", *summaries, folder=folder)
+    site = [METAHUNT, "site", "protocol.json", data]
+    measure("site, 3 hypotheses", *site, "--name", "simulated_01", folder=folder)
+    measure("site --each, 36 sites", *site, "--each", "--out", "in", folder=folder)
+    measure("predict, 35 sites", METAHUNT, "predict", "protocol.json", "in", folder=folder)
 
 
 def scale(folder: str, hypotheses: int) -> None:

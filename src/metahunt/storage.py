@@ -53,7 +53,8 @@ def load_model(path: PathLike) -> Any:
         raise InputError(f"{path} is damaged, or is not a saved metahunt model.") from error
     if known != VERSION:
         raise InputError(
-            f"{path} has format version {known}, and this release reads {VERSION}. Upgrade metahunt."
+            f"{path} has format version {known}, and this release reads {VERSION}. Upgrade "
+            "metahunt."
         )
     model, state = _decode(header["model"], arrays), _decode(header["state"], arrays)
     if not isinstance(model, MetaHunt):
@@ -93,7 +94,8 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
         is_dataclass(value) or isinstance(value, BaseEstimator)
     ):
         raise InputError(
-            f"A {kind.__name__} cannot be saved without pickle. Use a named weight model or one of scikit-learn's."
+            f"A {kind.__name__} cannot be saved without pickle. Use a named weight model or one "
+            "of scikit-learn's."
         )
     params = (
         {f.name: getattr(value, f.name) for f in fields(value)}

@@ -4,7 +4,9 @@ ESTIMATES = [
     *expand(rules.row_baselines.output, batch=BATCHES["hypotheses"]),
 ]
 TABLES = [task + part for task in TASKS for part in ("", "_by_hypothesis", "_differences")]
-PREDICTIONS = ["predictions.csv", "predicted_functions.csv"] if any(study["targets"].values()) else []
+PREDICTIONS = (
+    ["predictions.csv", "predicted_functions.csv"] if any(study["targets"].values()) else []
+)
 
 
 rule tables:

@@ -52,7 +52,8 @@ def grid(
         )
         click.echo(
             f"It discloses the study's settings, each target's size and covariate summaries, and "
-            f"{protocol['grid']['size']} grid points, which are {points}.\nSites in other software use {table}."
+            f"{protocol['grid']['size']} grid points, which are {points}.\nSites in other "
+            f"software use {table}."
         )
 
 
@@ -60,13 +61,15 @@ def grid(
 @click.argument("protocol_file", metavar="PROTOCOL", type=FILE)
 @click.argument("data", type=FILE)
 @click.option("--name", help="This site's name, or its rows in a file of several sites.")
-@click.option("--out", type=NEW_FILE, help="[default: NAME.summary.json]")
+@click.option("--each", is_flag=True, help="Summarise every site in DATA, into the folder --out.")
+@click.option("--out", type=click.Path(path_type=Path), help="[default: NAME.summary.json]")
 @click.option("--allow-weaker", is_flag=True, help="Accept less protection than the defaults give.")
 @reading_options
 def site(
     protocol_file: Path,
     data: Path,
     name: str | None,
+    each: bool,
     out: Path | None,
     allow_weaker: bool,
     **reading: Any,
@@ -75,23 +78,35 @@ def site(
     from metahunt.core.files import refuse_overwrite, safe_name
     from metahunt.federated.documents import write_document
     from metahunt.federated.protocol import read_protocol
-    from metahunt.federated.site import disclosure, read_site, site_summary, weaknesses
+    from metahunt.federated.site import (
+        disclosure,
+        read_sites,
+        shares_nothing,
+        site_summary,
+        weaknesses,
+    )
 
     protocol, study = read_protocol(protocol_file)
     study["data"] |= given(reading)
-    name, rows, notes = read_site(data, protocol, study, name)
-    out = out or Path(f"{safe_name(name)}.summary.json")
-    refuse_overwrite([out], [protocol_file, data])
-    if not allow_weaker and (found := weaknesses(protocol, study, name, rows)):
-        raise InputError(
-            f"{protocol_file} protects participants less than the defaults: {'; '.join(found)}. To accept that, add --allow-weaker."
-        )
-    summary, withheld = site_summary(protocol, study, name, rows)
-    write_document(out, summary)
-    for line in [*notes, *(f"Site {name!r} is excluded from {entry}." for entry in withheld)]:
-        click.echo(line)
-    click.echo(f"Wrote {out}. It holds no rows, and discloses:")
-    click.echo("\n".join(f"  - {line}" for line in disclosure(summary)))
+    sites, notes = read_sites(data, protocol, study, name, each)
+    for note in notes:
+        click.echo(note)
+    for name, rows in sites.items():
+        path = out if out and not each else (out or Path()) / f"{safe_name(name)}.summary.json"
+        refuse_overwrite([path], [protocol_file, data])
+        if not allow_weaker and (found := weaknesses(protocol, study, name, rows)):
+            raise InputError(
+                f"{protocol_file} protects participants less than the defaults: "
+                f"{'; '.join(found)}. To accept that, add --allow-weaker."
+            )
+        summary, withheld = site_summary(protocol, study, name, rows)
+        if shares_nothing(summary) and not each:
+            raise InputError(f"Site {name!r} may share nothing. {'; '.join(withheld[:4])}.")
+        write_document(path, summary)
+        for entry in withheld:
+            click.echo(f"Site {name!r} is excluded from {entry}.")
+        click.echo(f"Wrote {path}. It holds no rows, and discloses:")
+        click.echo("\n".join(f"  - {line}" for line in disclosure(summary)))
 
 
 @click.command()
@@ -127,7 +142,8 @@ def predict(
     received, is_maximin = read_summaries(files, protocol), protocol["estimator"] == "maximin"
     if bool(values) != bool(sites) or (values if is_maximin else target_data):
         raise InputError(
-            "--values and --sites go together, for a grid protocol; --target-data is for a maximin one."
+            "--values and --sites go together, for a grid protocol; --target-data is for a "
+            "maximin one."
         )
     inputs = [protocol_file, *files, *values, *sites, *filter(None, [target_data])]
     with direct_run(study, out, "federated", inputs) as folder:

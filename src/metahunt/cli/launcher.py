@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import click
@@ -54,7 +55,7 @@ def _with_absolute_paths(options: list[str]) -> list[str]:
         for option in options
         for word in (option.split("=", 1) if option.startswith(_PATH_OPTIONS) else [option])
     ]
-    for index, (flag, value) in enumerate(zip(words, words[1:], strict=False), start=1):
+    for index, (flag, value) in enumerate(pairwise(list(words)), start=1):
         shipped = BUNDLE / "workflow" / "profiles" / value
         if flag not in _PATH_OPTIONS or value.startswith("-"):
             continue

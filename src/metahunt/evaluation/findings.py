@@ -21,7 +21,7 @@ class Findings:
     def __init__(
         self, study: Study, layout: Layout, results: pd.DataFrame, estimates: pd.DataFrame
     ) -> None:
-        """`results` describes the sites; they bring their own benchmarks if they have that column."""
+        """`results` describes the sites. Benchmarks are added, unless it has them."""
         self.study, self.layout, self.tasks = study, layout, study_tasks(study)
         self.results = results if "benchmark" in results else with_benchmarks(results, study)
         ranks = {"hypothesis": list(study["hypotheses"]), "method": list(METHODS)}
@@ -41,7 +41,7 @@ class Findings:
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        """The estimates for new targets, with the covariates in which each lies outside the sources."""
+        """The estimates for new targets, and the covariates in which each is extreme."""
         new = self._estimates.loc[self._estimates["site"].isin(self.layout.new), _ESTIMATE]
         own = self.diagnostics[self.diagnostics["method"] == "metahunt"]
         return new.merge(own[[*KEYS, "outside"]], on=KEYS)

@@ -28,7 +28,8 @@ from metahunt.study.consistency import study_tasks
 from metahunt.study.loading import Study
 
 _ON_THE_GRID = (
-    "Sites shared no rows. Each held-out site is therefore judged on the shared grid: its benchmark "
+    "Sites shared no rows. Each held-out site is therefore judged on the shared grid: its "
+    "benchmark "
     "is its own fitted function, averaged over the targets' participants."
 )
 

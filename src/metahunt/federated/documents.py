@@ -33,7 +33,8 @@ def read_document(path: Path, kind: str) -> dict[str, Any]:
         raise InputError(f"{path} is not a metahunt {kind}.")
     if document.get("version") != VERSION:
         raise InputError(
-            f"{path} has format version {document.get('version')}, and this release reads {VERSION}. Upgrade metahunt."
+            f"{path} has format version {document.get('version')}, and this release reads "
+            f"{VERSION}. Upgrade metahunt."
         )
     if document.get("checksum") != content_hash(
         {k: v for k, v in document.items() if k != "checksum"}
@@ -53,7 +54,8 @@ def read_summaries(paths: list[Path], protocol: dict[str, Any]) -> dict[str, dic
         site = summary["site"]
         if summary["protocol"] != protocol["checksum"]:
             raise InputError(
-                f"{path} (site {site!r}) was made for another grid or protocol. Send the site this one."
+                f"{path} (site {site!r}) was made for another grid or protocol. Send the site "
+                "this one."
             )
         if site in summaries:
             raise InputError(

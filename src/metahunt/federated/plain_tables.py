@@ -29,7 +29,8 @@ def read_plain_sites(
                 is not result
             ):
                 raise InputError(
-                    f"{path} repeats site {result.site!r} for {result.hypothesis}. Pass each site once."
+                    f"{path} repeats site {result.site!r} for {result.hypothesis}. Pass each site "
+                    "once."
                 )
     wanted = [
         (site, h, task)
@@ -74,7 +75,7 @@ def _read_profiles(path: Path, protocol: dict[str, Any], study: Study) -> list[S
 def _read_values(
     path: Path, protocol: dict[str, Any], study: Study, sizes: dict[str, int]
 ) -> list[SiteResult]:
-    """One row per site, hypothesis, task and grid point. A lone hypothesis or task needs no column."""
+    """One row per site, hypothesis, task and point. A lone hypothesis or task needs no column."""
     frame = read_cells(
         path, ["site", "point", "value"], ["hypothesis", "task", "n", "estimate", "se"]
     ).frame
@@ -88,7 +89,8 @@ def _read_values(
         frame[column] = frame.get(column, known[0])
         if len(unknown := frame.loc[~frame[column].isin(known), column]):
             raise InputError(
-                f"{path}, row {unknown.index[0]}: unknown {column} {unknown.iloc[0]!r}. {suggestion(unknown.iloc[0], known)}"
+                f"{path}, row {unknown.index[0]}: unknown {column} {unknown.iloc[0]!r}. "
+                f"{suggestion(unknown.iloc[0], known)}"
             )
     for column in frame.columns.intersection(["point", "value", "n", "estimate", "se"]):
         frame[column] = _numbers(frame, column, path)
@@ -99,7 +101,8 @@ def _read_values(
         if not np.array_equal(rows["point"], np.arange(size) + 1) or rows["value"].isna().any():
             raise InputError(
                 f"{path}: site {site!r}, {hypothesis} ({task}) must have one value at each of the "
-                f"grid's points 1 to {size}, but has {rows['value'].count()} values. It may be from another grid."
+                f"grid's points 1 to {size}, but has {rows['value'].count()} values. It may be "
+                "from another grid."
             )
         own = rows.iloc[0].filter(["n", "estimate", "se"]).dropna()
         n = int(own.get("n", sizes[site]))

@@ -9,7 +9,7 @@ from metahunt.core.errors import InputError, listing
 from metahunt.federated.documents import sealed
 from metahunt.federated.maximin import regression_result
 from metahunt.participants.table import Participants, read_participants, require_sites
-from metahunt.sites.aggregates import SiteResult
+from metahunt.sites.aggregates import SiteProfile, SiteResult
 from metahunt.sites.fitting import Site
 from metahunt.sites.grid import SharedGrid
 from metahunt.sites.layout import site_profile
@@ -19,18 +19,20 @@ from metahunt.study.loading import Study
 from metahunt.study.schema import load_schema
 
 
-def read_site(
-    path: Path, protocol: dict[str, Any], study: Study, name: str | None
-) -> tuple[str, Participants, list[str]]:
-    rows, notes = read_participants(
-        path, study, categorical=protocol["categorical"], lone_site=name or path.stem
-    )
+def read_sites(
+    path: Path, protocol: dict[str, Any], study: Study, name: str | None, every: bool
+) -> tuple[dict[str, Participants], list[str]]:
+    """The file's one site, the one called `name`, or `every` one."""
+    kinds = protocol["categorical"]
+    rows, notes = read_participants(path, study, categorical=kinds, lone_site=name or path.stem)
+    if every:
+        return dict(rows.by_site()), notes
     if len(rows.sites) == 1:
-        return name or rows.sites[0], rows, notes
+        return {name or rows.sites[0]: rows}, notes
     if name is None:
-        raise InputError(f"{path} holds the sites {listing(rows.sites)}. Choose one with --name.")
+        raise InputError(f"{path} holds the sites {listing(rows.sites)}. Use --name or --each.")
     require_sites([name], rows.sites, "--name")
-    return name, rows.at([name]), notes
+    return {name: rows.at([name])}, notes
 
 
 def weaknesses(protocol: dict[str, Any], study: Study, name: str, rows: Participants) -> list[str]:
@@ -61,21 +63,23 @@ def site_summary(
         site = Site(name, rows, study, SharedGrid.from_dict(protocol["grid"]).points)
         results = [vars(result) for h in study["hypotheses"] for result in site.results(h)]
         private = study | {"grid": study["grid"] | {"private": True}}
-        content["profile"] = asdict(site_profile(name, rows, private))
+        shareable = not all(result["excluded"] for result in results)
+        profile = site_profile(name, rows, private) if shareable else SiteProfile(name, 0)
+        content["profile"] = asdict(profile)
     withheld = [
         f"{_label(result)}: {result['excluded']}" for result in results if result["excluded"]
     ]
-    if len(withheld) == len(results):
-        raise InputError(
-            f"Site {name!r} has nothing that it may share. " + "; ".join(withheld[:4]) + "."
-        )
     return sealed("summary", content | {"results": [_without_counts(r) for r in results]}), withheld
+
+
+def shares_nothing(summary: dict[str, Any]) -> bool:
+    return all(result["excluded"] for result in summary["results"])
 
 
 def disclosure(summary: dict[str, Any]) -> Iterator[str]:
     """Every kind of number that the summary holds."""
     yield f"the site's name, {summary['site']}"
-    if profile := summary.get("profile"):
+    if (profile := summary.get("profile")) and profile["size"]:
         yield f"its number of participants, {profile['size']}"
         for name, mean in profile["means"].items():
             yield f"{name}: mean {mean:.4g}, variance {profile['variances'][name]:.4g}"
@@ -85,12 +89,22 @@ def disclosure(summary: dict[str, Any]) -> Iterator[str]:
         if result["excluded"]:
             yield f"{_label(result)}: only that it is withheld, for {result['excluded']}"
         elif "regression" in result:
-            yield f"{_label(result)}: the count ({result['n']}), means, covariances, coefficients, scores, noise variance and kurtosis of a linear regression"
+            yield (
+                f"{_label(result)}: the count ({result['n']}), means, covariances, coefficients, "
+                "scores, noise variance and kurtosis of a linear regression"
+            )
         else:
             own = f"{result['n']} usable rows, the mean outcome and its standard error"
             if result["task"] == "causal":
-                own = f"{result['n']} usable rows of which {result['n_treated']} treated, the plain and adjusted effects with standard errors, balance and overlap statistics"
-            yield f"{_label(result)}: {own}, and the fitted function at {len(result['values'])} grid points"
+                own = (
+                    f"{result['n']} usable rows of which {result['n_treated']} treated, the "
+                    "plain and adjusted effects with standard errors, balance and overlap "
+                    "statistics"
+                )
+            yield (
+                f"{_label(result)}: {own}, and the fitted function at {len(result['values'])} "
+                "grid points"
+            )
 
 
 def _label(result: dict[str, Any]) -> str:

@@ -126,7 +126,10 @@ def _treatment_lines(
 ) -> list[str]:
     if treatment is None:
         return [
-            f"    # treatment: COLUMN  # without one, only outcomes are predicted. Candidates: {_quoted(candidates)}"
+            (
+                "    # treatment: COLUMN  # without one, only outcomes are predicted. Candidates: "
+                f"{_quoted(candidates)}"
+            )
         ]
     arms = sorted(set(tokens(frame[treatment])) - (NOT_A_NUMBER - {"none"}))
     lines = [f"    treatment: {_quoted(treatment)}"]
@@ -143,7 +146,8 @@ def _guess_site(distinct: pd.Series, rows: int, data: Path) -> str:
     named = plausible[_named(list(plausible.index), _SITE)]
     if named.empty:
         raise InputError(
-            f"{data}: no column is named like a site. Name it with --site. {suggestion('', distinct.index)}"
+            f"{data}: no column is named like a site. Name it with --site. "
+            f"{suggestion('', distinct.index)}"
         )
     return str(named.idxmax())
 

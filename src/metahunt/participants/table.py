@@ -26,7 +26,7 @@ MAX_SITES = 5000
 
 @dataclass(frozen=True)
 class Participants:
-    """Columns: `site`; `x:` covariates; and `y:`, `t:` and `p:` (known probability) by hypothesis."""
+    """Columns: `site`, `x:` covariates, and `y:`, `t:` and `p:` (probability) by hypothesis."""
 
     frame: pd.DataFrame
 
@@ -91,7 +91,8 @@ def read_participants(
         raise InputError(f"{path}: the column {study['site']!r} is empty, so no row has a site.")
     if unnamed.any():
         notes.append(
-            f"{unnamed.sum()} rows have no site and are left out; the first is row {unnamed.idxmax()}."
+            f"{unnamed.sum()} rows have no site and are left out; the first is row "
+            f"{unnamed.idxmax()}."
         )
         cells.frame = cells.frame[~unnamed]
 
@@ -137,7 +138,8 @@ def _hypothesis_columns(
             chance = numbers(known) if isinstance(known, str) else pd.Series(known, text.index)
             if (bad := (chance <= 0) | (chance >= 1)).any():
                 raise InputError(
-                    f"{_place(cells, known)}, row {bad.idxmax()}: a probability must lie between 0 and 1."
+                    f"{_place(cells, known)}, row {bad.idxmax()}: a probability must lie between "
+                    "0 and 1."
                 )
             columns[f"p:{name}"] = chance
     return columns

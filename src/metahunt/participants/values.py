@@ -82,7 +82,8 @@ def as_levels(cells: pd.Series, place: str) -> pd.Series:
     levels = tokens(cells).mask(cells == "")
     if levels.nunique() > MAX_LEVELS:
         raise InputError(
-            f"{place} has {levels.nunique():,} levels, such as {listing(levels.dropna().unique()[:3])};"
+            f"{place} has {levels.nunique():,} levels, such as "
+            f"{listing(levels.dropna().unique()[:3])};"
             f" the limit is {MAX_LEVELS}. Group them under columns, or leave the covariate out."
         )
     return levels

@@ -29,7 +29,9 @@ def write_maximin_report(
         name: pd.DataFrame({"site": fit.site_names_, "weight": fit.weights_})
         for name, fit in fits.items()
     }
-    caption = f"{note} Maximin effects, with {level(study)} intervals and Benjamini-Hochberg q-values.".strip()
+    caption = (
+        f"{note} Maximin effects, with {level(study)} intervals and Benjamini-Hochberg q-values."
+    ).strip()
     write_table(
         folder / "tables" / "maximin",
         pd.concat(effects, names=["hypothesis"]).reset_index(),
@@ -51,11 +53,13 @@ def write_maximin_report(
             else "no association is shown to hold"
         )
         answer.append(
-            f"For {name}, {found} across all {len(fit.site_names_)} sites used, at a false discovery rate of {alpha:g}."
+            f"For {name}, {found} across all {len(fit.site_names_)} sites used, at a false "
+            f"discovery rate of {alpha:g}."
         )
         if fit.instability() > _UNSTABLE:
             answer[-1] += (
-                " The sites' weights are unstable, which lengthens the intervals; see maximin.delta."
+                " The sites' weights are unstable, which lengthens the intervals; see "
+                "maximin.delta."
             )
         picture = save_figure(
             _effects_figure(fit, effects[name], alpha), folder / "figures" / safe_name(name), note
@@ -79,7 +83,8 @@ def write_maximin_report(
         sections.append(Section(name, items))
     if len(excluded):
         answer.append(
-            f"Excluded from some analyses: {listing(excluded['site'].unique())}. The reasons are in exclusions.csv."
+            f"Excluded from some analyses: {listing(excluded['site'].unique())}. The reasons are "
+            "in exclusions.csv."
         )
     sections.append(
         Section(

@@ -84,7 +84,8 @@ def design_notes(results: pd.DataFrame, study: Study) -> list[str]:
                 "doubly robust" if kinds[name] == "adjusted" else "a plain difference in means"
             )
             notes.append(
-                f"In {name}, covariates predict the arm. Site models adjust for them, and the benchmark is {benchmark}."
+                f"In {name}, covariates predict the arm. Site models adjust for them, and the "
+                f"benchmark is {benchmark}."
             )
     for row in results[(results["poor_overlap"] > 0.1) & (results["excluded"] == "")].itertuples():
         notes.append(

@@ -27,17 +27,18 @@ def check_consistency(study: dict[str, Any], source: str) -> None:
                 f"{source}: {listing(used)} is the site or an outcome, so it cannot be a covariate:"
                 " a new site has no outcomes. Remove it from covariates and site_covariates."
             )
-        if hypothesis.get("treatment") in study["covariates"] + study["site_covariates"]:
-            if hypothesis["treatment"] not in hypothesis.get("not_for_effect", []):
-                raise InputError(
-                    f"{source}: {hypothesis['treatment']!r} is both the treatment of {name} and a "
-                    f"covariate. Remove the covariate, or list it in hypotheses.{name}.not_for_effect."
-                )
-        for covariate in hypothesis.get("not_for_effect", []):
-            if covariate not in study["covariates"] + study["site_covariates"]:
+        treatment, set_aside = hypothesis.get("treatment"), hypothesis.get("not_for_effect", [])
+        if treatment in {*study["covariates"]} - set(set_aside) | {*study["site_covariates"]}:
+            raise InputError(
+                f"{source}: {treatment!r} is both the treatment of {name} and a covariate. "
+                f"Remove the covariate, or list it in hypotheses.{name}.not_for_effect."
+            )
+        for covariate in set_aside:
+            if covariate not in study["covariates"]:
                 hint = suggestion(covariate, study["covariates"])
                 raise InputError(
-                    f"{source}: hypotheses.{name}.not_for_effect: {covariate!r} is no covariate. {hint}"
+                    f"{source}: hypotheses.{name}.not_for_effect: {covariate!r} is no covariate. "
+                    f"{hint}"
                 )
         if not tasks_of(study, name):
             raise InputError(

@@ -289,7 +289,8 @@ class MetaHunt(RegressorMixin, BaseEstimator):
         }:
             rows = np.flatnonzero(np.any(list(outside.values()), axis=0))
             _warn(
-                f"Target rows {listing(rows)} lie outside the sources' values of {listing(outside)},"
+                f"Target rows {listing(rows)} lie outside the sources' values of "
+                f"{listing(outside)},"
                 " so their predictions extrapolate. See outside_sources()."
             )
         return self.encoder_.transform(W)

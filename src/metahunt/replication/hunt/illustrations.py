@@ -21,7 +21,10 @@ def illustrations(seed: int) -> Iterator[tuple[str, Figure, str]]:
     yield (
         "choice_of_k",
         _choice_of_k(sources),
-        f"The elbow and cross-validation curves of the published recipe. There are {REGIME.bases} true bases.",
+        (
+            f"The published recipe's elbow and cross-validation curves. There are {REGIME.bases} "
+            "true bases."
+        ),
     )
     yield (
         "recovery",

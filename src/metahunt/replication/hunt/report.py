@@ -17,7 +17,8 @@ from metahunt.reporting.tables import write_table
 _NOTE = "Simulated data: no real participants."
 _ERROR = (
     "Simulated. The default MetaHunt's mean squared error against E[f | W], and its ratio to the "
-    "tuned published recipe's and to a random-effects mean's. The last ratio is for the new site's own f."
+    "tuned published recipe's and to a random-effects mean's. The last ratio is for the new "
+    "site's own f."
 )
 _COVERAGE = (
     "Simulated. The default's pointwise coverage of the true function and of the site's estimate, "
@@ -45,8 +46,10 @@ def write_simulation_report(runs: pd.DataFrame, seed: int, folder: Path) -> None
         ]
     ratios = errors["against published"]
     answer = (
-        f"Over {len(coverage)} regimes, the default MetaHunt's error is {ratios.iloc[-1]:.2f} of the tuned "
-        f"published recipe's, and at worst {ratios.max():.2f}. Its intervals cover the true function at least "
+        f"Over {len(coverage)} regimes, the default MetaHunt's error is {ratios.iloc[-1]:.2f} of "
+        "the tuned "
+        f"published recipe's, and at worst {ratios.max():.2f}. Its intervals cover the true "
+        "function at least "
         f"{coverage['true'].min():.1%} of the time. Each regime has {runs['repetition'].nunique()} "
         f"repetitions of {TARGETS} new sites."
     )

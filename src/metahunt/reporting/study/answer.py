@@ -20,12 +20,14 @@ def answer(findings: Findings) -> list[str]:
     if len(findings.exclusions):
         sites = findings.exclusions["site"].unique()
         paragraphs.append(
-            f"Excluded as a source from some analyses: {listing(sites)}. The reasons are in exclusions.csv."
+            f"Excluded as a source from some analyses: {listing(sites)}. The reasons are in "
+            "exclusions.csv."
         )
     new = findings.predictions
     for site, rows in new[new["outside"] != ""].groupby("site"):
         paragraphs.append(
-            f"The target {site!r} lies outside the sources in {rows['outside'].iloc[0]}, so its predictions extrapolate."
+            f"The target {site!r} lies outside the sources in {rows['outside'].iloc[0]}, so its "
+            "predictions extrapolate."
         )
     return paragraphs + findings.notes
 

@@ -15,7 +15,10 @@ from metahunt.study.loading import Study
 def check_text(
     study: Study, rows: Participants, layout: Layout, results: pd.DataFrame
 ) -> Iterator[str]:
-    yield f"{study['name']}: {len(rows.frame):,} participants, {len(layout.sources)} source sites and {len(layout.new)} new targets."
+    yield (
+        f"{study['name']}: {len(rows.frame):,} participants, {len(layout.sources)} source sites "
+        f"and {len(layout.new)} new targets."
+    )
     covariates = [
         (name, _range(values), int(values.isna().sum()))
         for name, values in rows.covariates(all_covariates(study)).items()
@@ -66,7 +69,10 @@ def check_text(
         (results["excluded"] == "").groupby([results["hypothesis"], results["task"]]).sum().min()
     )
     if fewest <= (needed := sites_needed(study["alpha"])):
-        yield f"With {fewest} usable sites, some intervals will be infinite: alpha {study['alpha']:g} needs {needed} besides the target."
+        yield (
+            f"With {fewest} usable sites, some intervals will be infinite: alpha "
+            f"{study['alpha']:g} needs {needed} besides the target."
+        )
 
 
 def _range(values: pd.Series) -> str:

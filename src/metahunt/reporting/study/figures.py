@@ -56,7 +56,10 @@ def _overview(findings: Findings, task: str, tuning: pd.DataFrame) -> Iterator[D
         figure = _by_hypothesis(
             rows, _scatter, f"The site's own {quantity} (benchmark)", "Predicted"
         )
-        caption = f"Predicted against benchmark {quantity}, one point per held-out site. Perfect predictions would lie on the diagonal."
+        caption = (
+            f"Predicted against benchmark {quantity}, one point per held-out site. Perfect "
+            "predictions would lie on the diagonal."
+        )
         yield f"predicted_vs_benchmark{suffix}", figure, caption
     for suffix, rows in _pages(estimates[estimates["method"] == "metahunt"], 8):
         figure = _by_hypothesis(
@@ -69,14 +72,20 @@ def _overview(findings: Findings, task: str, tuning: pd.DataFrame) -> Iterator[D
         yield (
             f"forest{suffix}",
             figure,
-            f"MetaHunt's prediction and {percent} interval for each held-out site, and the site's own estimate.",
+            (
+                f"MetaHunt's prediction and {percent} interval by held-out site, and the site's "
+                "own estimate."
+            ),
         )
     for suffix, rows in _pages(tuning, 16) if len(tuning) else ():
         figure = _by_hypothesis(rows, _k_curve, "Number of bases, K", "Cross-validation error")
         yield (
             f"k_curves{suffix}",
             figure,
-            "The published recipe's cross-validation error at each K, with the best denoising: the mean and range over targets.",
+            (
+                "The published recipe's cross-validation error at each K, with the best denoising: "
+                "the mean and range over targets."
+            ),
         )
 
 
@@ -90,12 +99,16 @@ def _details(descriptions: list[Description], percent: str) -> Iterator[Drawn]:
             f"functions_{name}",
             curves_figure(entry),
             f"{about}. Above: the predicted function with its pointwise {percent} band. Below: the "
-            "heaviest bases. Both are averaged over the target's participants within groups of each covariate.",
+            "heaviest bases. Both are averaged over the target's participants within groups of "
+            "each covariate.",
         )
         yield (
             f"weights_{name}",
             weights_figure(entry),
-            f"{about}. Each site's weights on the simplex of bases; the target's, at the right, are predicted.",
+            (
+                f"{about}. Each site's weights on the bases; the target's, at the right, "
+                "are predicted."
+            ),
         )
 
 

@@ -69,7 +69,10 @@ def _new_sites(findings: Findings) -> Table:
     own = findings.predictions[findings.predictions["method"] == "metahunt"]
     own = own.assign(quantity=own["task"].map(QUANTITIES))
     table = own[["site", "hypothesis", "quantity", "estimate", "lower", "upper"]]
-    caption = f"MetaHunt's predictions, with {level(findings.study)} intervals for the estimate that the site would obtain."
+    caption = (
+        f"MetaHunt's predictions, with {level(findings.study)} intervals for the estimate that "
+        "the site would obtain."
+    )
     return Table(_readable(table), caption, headline=True)
 
 
@@ -121,9 +124,11 @@ def _diagnostics(findings: Findings) -> list[str | Table]:
     if (ebal := rows.get("ebal")) is not None:
         items.append(
             f"Entropy balancing could not match the target's means exactly for "
-            f"{ebal['infeasible_sources'].sum():,} of {ebal['sources'].sum():,} pairs of source and "
+            f"{ebal['infeasible_sources'].sum():,} of {ebal['sources'].sum():,} pairs of source "
+            "and "
             "target, and balanced those approximately. A source's median effective size was "
-            f"{ebal['median_effective_size'].median():.0f}. diagnostics.csv names the unmatched covariates."
+            f"{ebal['median_effective_size'].median():.0f}. diagnostics.csv names the unmatched "
+            "covariates."
         )
     if (published := rows.get("metahunt_published")) is not None:
         chosen = pd.crosstab(published["denoise"], published["n_bases"]).add_prefix("K = ")

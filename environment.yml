@@ -1,0 +1,11 @@
+# From the checkout: conda env create -f environment.yml && conda activate metahunt
+name: metahunt
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - --constraint constraints.txt
+      - snakemake[reports]==9.27.2
+      - econml==0.17.1
+      - --editable .[survival]
