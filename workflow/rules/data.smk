@@ -6,7 +6,7 @@ if "path" not in study["data"] and "url" in study["data"]:
     rule download_data:
         """Fetch and verify the data. It runs locally, since compute nodes are often offline."""
         output:
-            out("data/" + os.path.basename(study["data"]["url"])),
+            out(f"data/{os.path.basename(study['data']['url'])}"),
         log:
             log_file("download_data"),
         benchmark:

@@ -152,16 +152,15 @@ def predict(
             from metahunt.participants.table import read_participants
             from metahunt.reporting.maximin_report import write_maximin_report
 
-            target = (
-                target_data
-                and read_participants(
+            target = None
+            if target_data:
+                target, _ = read_participants(
                     target_data,
                     study,
                     outcomes=False,
                     categorical=protocol["categorical"],
                     lone_site=target_data.stem,
-                )[0]
-            )
+                )
             results = {name: summary["results"] for name, summary in received.items()}
             write_maximin_report(
                 study, *fit_maximin(study, results, protocol["levels"], target), folder

@@ -58,10 +58,7 @@ def unknown_covariates(profiles: Mapping[str, SiteProfile], names: list[str]) ->
         for name in names
     }
     return [
-        (
-            f"The site covariate {name!r} is unknown at {listing(sites)}, so a typical value "
-            "is used."
-        )
+        (f"The site covariate {name!r} is unknown at {listing(sites)}, so a typical value is used.")
         for name, sites in gaps.items()
         if sites
     ]

@@ -100,7 +100,7 @@ def _cases(
         indices=grid.indices | dict.fromkeys(held_out, np.arange(len(overall))),
         weights=grid.weights | dict.fromkeys(held_out, overall),
     )
-    table["benchmark"] = [np.nan if r.excluded else np.dot(r.values, overall) for r in results]
+    table["benchmark"] = [np.nan if r.excluded else np.array(r.values) @ overall for r in results]
     table["benchmark_se"] = table["se"]
     stacked = {
         key: np.array([results[row].values for row in rows.index])

@@ -37,7 +37,8 @@ class PooledForest(RowMethod):
         def with_site(site: str, X: Array) -> Array:
             return np.column_stack([X, np.tile(W[site], (len(X), 1))])
 
-        training, observed = {}, {}
+        training: dict[str, tuple[Array, ...]] = {}
+        observed = {}
         for site in sorted({source for case in cases for source in case.sources}):
             if task == "causal":
                 trial = rows.experiment(site, hypothesis, is_randomised(self.study, hypothesis))

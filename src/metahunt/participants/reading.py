@@ -166,7 +166,7 @@ def _choose(
     header: list[Any], names: list[str], required: list[str], everything: bool, path: Path
 ) -> dict[str, int]:
     present = [str(name).strip() for name in header]
-    chosen = {}
+    chosen: dict[str, int] = {}
     for name in [*names, *filter(None, present if everything else [])]:
         places = [i for i, other in enumerate(present) if other == name]
         places = places or [i for i, other in enumerate(present) if _key(other) == _key(name)]

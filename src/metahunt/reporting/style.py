@@ -4,6 +4,8 @@ import math
 from pathlib import Path
 
 import matplotlib
+from cycler import cycler
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -16,7 +18,7 @@ matplotlib.rcParams.update(
         "axes.titlesize": 8.5,
         "axes.spines.top": False,
         "axes.spines.right": False,
-        "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
+        "axes.prop_cycle": cycler(color=PALETTE),
         "axes.formatter.limits": (-4, 5),
         "legend.frameon": False,
         "lines.linewidth": 1.2,
@@ -39,11 +41,11 @@ def panels(
 
 def shared_legend(figure: Figure, columns: int = 4) -> None:
     """One legend above the panels, with each label once."""
-    entries = {}
+    entries: dict[str, Artist] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
-    figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=columns)
+    figure.legend(list(entries.values()), list(entries), loc="outside upper center", ncols=columns)
 
 
 def save_figure(figure: Figure, stem: PathLike, note: str = "") -> Path:

@@ -43,9 +43,8 @@ class Layout:
     @classmethod
     def from_dict(cls, content: dict[str, Any]) -> "Layout":
         profiles = {entry["name"]: SiteProfile(**entry) for entry in content["profiles"]}
-        return cls(
-            **content | {"profiles": profiles, "grid": SharedGrid.from_dict(content["grid"])}
-        )
+        content = content | {"profiles": profiles, "grid": SharedGrid.from_dict(content["grid"])}
+        return cls(**content)
 
 
 def prepare(path: Path, study: Study) -> tuple[Participants, Layout]:
@@ -98,7 +97,7 @@ def read_targets(study: Study, participants: Participants | None) -> Participant
     wanted, pool = study["targets"].get("sites", []), participants
     if "path" in study["targets"]:
         path = Path(study["targets"]["path"])
-        kinds = participants and categorical_covariates(participants, study)
+        kinds = categorical_covariates(participants, study) if participants else None
         lone = wanted[0] if len(wanted) == 1 else path.stem
         pool, _ = read_participants(path, study, outcomes=False, categorical=kinds, lone_site=lone)
         wanted = wanted or pool.sites

@@ -103,4 +103,5 @@ def _cache_tree_parameters(package: str) -> None:
         from econml.grf._base_grftree import GRFTree as Tree
     else:
         from sklearn.tree import DecisionTreeRegressor as Tree
-    Tree._get_param_names = classmethod(cache(Tree._get_param_names.__func__))
+    cached: Any = cache(Tree._get_param_names.__func__)
+    Tree._get_param_names = classmethod(cached)

@@ -29,7 +29,7 @@ def covariate_terms(
     rows: Participants, study: Study, hypothesis: str, levels: dict[str, list[str]]
 ) -> pd.DataFrame:
     covariates = filled(rows.covariates(covariates_of(study, hypothesis, "causal")))
-    terms = {}
+    terms: dict[str, pd.Series] = {}
     for name, values in covariates.items():
         if name in levels:
             terms |= {f"{name}={level}": values == level for level in levels[str(name)]}

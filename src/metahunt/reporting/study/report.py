@@ -47,11 +47,10 @@ def write_study_report(findings: Findings, drawn: list[dict[str, Any]], folder: 
         for task in findings.tasks
     ]
     sections.append(Section("Scores by hypothesis", by_hypothesis, folded=True))
-    title = study.get("title", study["name"])
     write_report(
         folder / "report.html",
         folder / "summary.txt",
-        title,
+        study.get("title", study["name"]),
         answer(findings),
         sections,
         simulated_note(study),
