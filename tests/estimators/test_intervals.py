@@ -39,7 +39,7 @@ def test_too_few_sites_give_an_infinite_interval_and_the_number_needed():
         {"functional": "mean"},
         {"functional": np.max},
     ],
-    ids=str,
+    ids=["cross", "split", "band", "mean", "max"],
 )
 @pytest.mark.parametrize("settings", [(), (3, False, "dirichlet")], ids=["default", "published"])
 def test_coverage(settings, options):

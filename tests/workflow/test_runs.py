@@ -72,6 +72,10 @@ def test_a_change_reruns_only_what_it_affects(copy, tmp_path):
     plan = planned(tmp_path / "changed.yaml", out)
     assert "hypothesis=second" in plan and "hypothesis=first" not in plan
 
+    small_data(size=70).to_csv(tmp_path / "more.csv", index=False)
+    plan = shell(METAHUNT, "run", study, "--out", out, "--data", tmp_path / "more.csv", "-n")
+    assert plan.count("rule fit_site_models") == 2
+
     for part in ("src", "workflow", "scripts", "config"):
         shutil.copytree(ROOT / part, tmp_path / "code" / part)
     with (tmp_path / "code/src/metahunt/estimators/conformal.py").open("a") as source:

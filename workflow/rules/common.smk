@@ -15,6 +15,8 @@ DATA_MB = sum(path.stat().st_size for path in input_files(study)) / 1e6
 
 # Data files that rules download or generate. An analysis adds its own, for provenance.json.
 OBTAINED_DATA = []
+# What an analysis hands to the user. Snakemake rebuilds a missing file only if it is asked for.
+RESULTS = []
 
 
 def out(path):

@@ -96,3 +96,6 @@ rule maximin_report:
         code=source_hash("reporting", "replication/maximin"),
     script:
         "../../scripts/maximin_report.py"
+
+
+RESULTS.extend(rules.maximin_report.output)

@@ -1,4 +1,4 @@
-from metahunt.core.files import safe_name
+from metahunt.core.files import content_hash, safe_name
 from metahunt.study.consistency import study_tasks
 from metahunt.study.dependencies import batch_counts, batch_names, site_settings, without
 from metahunt.study.loading import NO_DATA
@@ -8,7 +8,6 @@ if not {"path", "url", "simulate"} & set(study["data"]):
     stop(NO_DATA)
 
 TASKS = study_tasks(study)
-HYPOTHESES = {safe_name(name): name for name in study["hypotheses"]}
 BATCHES = {kind: batch_names(count) for kind, count in batch_counts(study).items()}
 
 # Each stage hashes the code that it runs, since Snakemake does not follow imports.

@@ -45,3 +45,6 @@ rule simulation_report:
         code=source_hash("estimators", "replication/hunt", "reporting"),
     script:
         "../../scripts/simulation_report.py"
+
+
+RESULTS.extend(rules.simulation_report.output)

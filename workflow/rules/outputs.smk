@@ -89,3 +89,8 @@ rule write_report:
         code=source_hash(*OUTPUT_CODE),
     script:
         "../../scripts/write_report.py"
+
+
+RESULTS.extend(
+    [*rules.tables.output, *rules.write_report.input.figures, *rules.write_report.output]
+)

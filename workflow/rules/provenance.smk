@@ -4,7 +4,7 @@ localrules:
 
 rule record_provenance:
     input:
-        report=out("report.html"),
+        results=RESULTS,
         data=OBTAINED_DATA,
     output:
         out("provenance.json"),

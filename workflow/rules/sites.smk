@@ -1,13 +1,19 @@
-rule fit_site_models:
-    """Fit one hypothesis at a batch of sites.
+FIT_INPUTS = [DATA_HASHES, source_hash(*SITE_CODE)]
 
-    Prepared files are rewritten when any hypothesis changes, so their age is ignored here: the
-    data's hash and this hypothesis's own settings decide whether to refit.
-    """
+# Prepared files are rewritten when any hypothesis changes, so the fits ignore their age. Snakemake
+# then overlooks changed params too, so all that a fit depends on goes into its file name.
+FITS = {
+    f"{safe_name(name)}.{content_hash([site_settings(study, name), FIT_INPUTS])[:12]}": name
+    for name in study["hypotheses"]
+}
+
+
+rule fit_site_models:
+    """Fit one hypothesis at a batch of sites."""
     input:
-        participants=ancient(rules.prepare_data.output.participants),
-        layout=ancient(rules.prepare_data.output.layout),
-        obtained=OBTAINED_DATA,
+        # By name: ancient() would mark a shared `rules.….output` object for every other rule too.
+        participants=ancient(out("work/participants.parquet")),
+        layout=ancient(out("work/layout.json")),
     output:
         out("work/fits/{hypothesis}.{batch}.npz"),
     log:
@@ -20,9 +26,7 @@ rule fit_site_models:
         mem_mb=scaled(1000, 50),
         runtime=scaled(30, 10),
     params:
-        study=lambda wildcards: site_settings(study, HYPOTHESES[wildcards.hypothesis]),
-        data=DATA_HASHES,
-        code=source_hash(*SITE_CODE),
+        study=lambda wildcards: site_settings(study, FITS[wildcards.hypothesis]),
     script:
         "../../scripts/fit_site_models.py"
 
@@ -31,7 +35,7 @@ rule evaluate_on_grid:
     """Gather every site's values on the grids of a batch of targets."""
     input:
         layout=rules.prepare_data.output.layout,
-        fits=expand(rules.fit_site_models.output, hypothesis=HYPOTHESES, batch=BATCHES["sites"]),
+        fits=expand(rules.fit_site_models.output, hypothesis=FITS, batch=BATCHES["sites"]),
     output:
         out("work/grid_values/{batch}.npz"),
     log:

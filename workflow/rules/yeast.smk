@@ -122,3 +122,6 @@ rule yeast_report:
         code=source_hash("reporting", "replication/maximin"),
     script:
         "../../scripts/yeast_report.py"
+
+
+RESULTS.extend(rules.yeast_report.output)

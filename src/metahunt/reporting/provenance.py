@@ -42,7 +42,7 @@ def is_simulated(study: dict[str, Any]) -> bool:
 
 
 def _run_times(folder: Path) -> dict[str, dict[str, float]]:
-    """The latest run of each job, summed by rule."""
+    """The latest run of each job that this folder has seen, summed by rule."""
     rules: dict[str, dict[str, float]] = {}
     for path in sorted(folder.glob("*/*.tsv")):
         for row in csv.DictReader(path.read_text().splitlines(), delimiter="\t"):

@@ -50,7 +50,7 @@ def write_study_report(findings: Findings, drawn: list[dict[str, Any]], folder: 
     write_report(
         folder / "report.html",
         folder / "summary.txt",
-        study.get("title", study["name"]),
+        study.get("title") or study["name"],
         answer(findings),
         sections,
         simulated_note(study),
