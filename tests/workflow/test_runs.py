@@ -110,7 +110,8 @@ def test_truncated_files_and_a_full_disk_never_give_a_wrong_table(copy, finished
     assert "File too large" in shell(
         "bash", "-c", 'ulimit -f 45; exec "$@"', "-", *command, fails=True
     )
-    assert not (out / "report.html").exists()
+    for path in out.glob("tables/*"):
+        assert path.read_text() == (finished[1] / "tables" / path.name).read_text()
     shell(*command)
     assert tables(out) == tables(finished[1])
 

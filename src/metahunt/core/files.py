@@ -59,10 +59,10 @@ def write_arrays(path: PathLike, arrays: dict[str, Any]) -> None:
 def _intermediate(path: PathLike) -> Iterator[None]:
     try:
         yield
-    except (FileNotFoundError, PermissionError, MemoryError):
+    except (PermissionError, MemoryError):
         raise
     except Exception as error:
-        Path(path).unlink()
+        Path(path).unlink(missing_ok=True)  # a parallel job may have removed it first
         raise MetaHuntError(
             f"The intermediate file {path} was damaged ({error}) and has been removed. "
             "Run again to rebuild it."
