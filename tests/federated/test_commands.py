@@ -49,6 +49,19 @@ def test_federated_and_pooled_runs_agree(folder):
     )
 
 
+def test_they_agree_when_one_site_withholds_everything(tmp_path):
+    rows = small_data()
+    rows.loc[(rows["site"] == "simulated_02") & (rows.index % 8 > 0), "outcome1"] = None
+    study, protocol = write_study(tmp_path, rows, **SETTINGS), tmp_path / "protocol.json"
+    invoke("grid", study, "--out", protocol)
+    invoke("site", protocol, tmp_path / "data.csv", "--each", "--out", tmp_path / "in")
+    printed = invoke("predict", protocol, tmp_path / "in", "--out", tmp_path / "out")
+    assert "Excluded as a source from some analyses: 'simulated_02'" in printed
+    federated = read_output(tmp_path / "out" / "predictions.csv").set_index(KEYS)[BOUNDS]
+    pooled = run_stages(study).predictions.set_index(KEYS).loc[federated.index, BOUNDS]
+    assert_allclose(federated, pooled, rtol=1e-5)
+
+
 def test_a_site_in_other_software_can_take_part(folder, tmp_path):
     shutil.copytree(folder / "in", tmp_path / "in")
     summary = json.loads((path := tmp_path / "in" / "simulated_01.json").read_text())

@@ -25,6 +25,8 @@ class Cases:
         self.site_covariates = site_covariates(layout.profiles, study["site_covariates"])
         usable = results[results["excluded"] == ""].sort_values("site")
         self._usable = {key: rows for key, rows in usable.groupby(["task", "hypothesis"])}
+        # A site excluded from everything shares nothing when federated, so it sets no scale.
+        self._counted = {*usable["site"], *layout.new}
         self._positions: dict[tuple[str, ...], pd.DataFrame] = {}
 
     def hypotheses(self, task: str) -> list[str]:
@@ -64,7 +66,7 @@ class Cases:
     def _positions_for(self, task: str, hypothesis: str) -> pd.DataFrame:
         names = covariates_of(self.study, hypothesis, task) if self.study["covariate_shift"] else []
         if tuple(names) not in self._positions:
-            self._positions[tuple(names)] = positions(self.layout.profiles, names)
+            self._positions[tuple(names)] = positions(self.layout.profiles, names, self._counted)
         return self._positions[tuple(names)]
 
 

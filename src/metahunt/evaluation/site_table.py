@@ -31,9 +31,11 @@ def site_covariates(profiles: Mapping[str, SiteProfile], names: list[str]) -> pd
     return filled(pd.concat(parts, axis=1).dropna(axis=1, how="all"))
 
 
-def positions(profiles: Mapping[str, SiteProfile], names: list[str]) -> pd.DataFrame:
-    """The sites' covariate means, in standard deviations of all participants."""
-    sizes = pd.Series({name: profile.size for name, profile in profiles.items()})
+def positions(
+    profiles: Mapping[str, SiteProfile], names: list[str], counted: set[str]
+) -> pd.DataFrame:
+    """The sites' covariate means, in standard deviations of the `counted` sites' participants."""
+    sizes = pd.Series({name: p.size * (name in counted) for name, p in profiles.items()})
     parts = [pd.DataFrame(index=sizes.index)]
     for name in names:
         means = _shares(profiles, name)
@@ -58,7 +60,7 @@ def unknown_covariates(profiles: Mapping[str, SiteProfile], names: list[str]) ->
         for name in names
     }
     return [
-        (f"The site covariate {name!r} is unknown at {listing(sites)}, so a typical value is used.")
+        f"The site covariate {name!r} is unknown at {listing(sites)}, so a typical value is used."
         for name, sites in gaps.items()
         if sites
     ]

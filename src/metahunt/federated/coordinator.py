@@ -29,8 +29,7 @@ from metahunt.study.loading import Study
 
 _ON_THE_GRID = (
     "Sites shared no rows. Each held-out site is therefore judged on the shared grid: its "
-    "benchmark "
-    "is its own fitted function, averaged over the targets' participants."
+    "benchmark is its own fitted function, averaged over the targets' participants."
 )
 
 
@@ -84,6 +83,7 @@ def _cases(
         notes.append(
             f"The summary of {listing(own)} is not used, since a target's outcomes never are."
         )
+    profiles = [profile for profile in profiles if profile.size]  # others withheld everything
     sources = sorted(profile.name for profile in profiles if profile.name not in new)
     results = sorted((r for r in results if r.site not in new), key=lambda result: result.site)
     if not results:

@@ -82,9 +82,11 @@ def write_maximin_report(
         ]
         sections.append(Section(name, items))
     if len(excluded):
+        commonest = excluded["reason"].str.partition(" (")[0].mode()[0]
         answer.append(
-            f"Excluded from some analyses: {listing(excluded['site'].unique())}. The reasons are "
-            "in exclusions.csv."
+            f"Excluded from some analyses: {listing(excluded['site'].unique())}. The commonest "
+            f"reason is {commonest}; all are in exclusions.csv. A covariate that hardly varies "
+            "within a site excludes it, so remove such covariates to keep more sites."
         )
     sections.append(
         Section(
