@@ -69,6 +69,17 @@ def test_variants_of_a_text_file(from_text, text):
     assert_frame_equal(from_text(text), from_text(TEXT))
 
 
+def test_spaces_may_group_thousands(from_text):
+    text = CLEAN.assign(age=["1 980,5", "12\u00a0000", "", "7"]).to_csv(index=False, sep=";")
+    assert from_text(text)["x:age"].dropna().tolist() == [1980.5, 12000, 7]
+
+
+def test_both_encodings_of_an_accent_are_one_name(from_text):
+    names = ["Z\u00fcrich", "Zu\u0308rich"] * 2
+    frame = from_text(CLEAN.assign(site=names, gender=names).to_csv(index=False))
+    assert frame["site"].nunique() == frame["x:gender"].nunique() == 1
+
+
 @pytest.mark.parametrize("suffix", ["xlsx", "parquet", "sav", "dta"])
 def test_formats(from_text, tmp_path, suffix):
     path = tmp_path / f"data.{suffix}"

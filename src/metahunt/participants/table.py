@@ -1,5 +1,6 @@
 """The participants of a study, typed and recoded as its study file says."""
 
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -182,6 +183,8 @@ def _recoded(cells: Cells, study: Study, name: str) -> pd.Series:
 
 
 def _site_names(names: pd.Series, study: Study, path: Path) -> pd.Series:
+    # An accent may be stored with its letter or after it, and looks the same either way.
+    names = names.map({name: unicodedata.normalize("NFC", name) for name in names.unique()})
     distinct = pd.Series(names.unique())
     if len(distinct) > MAX_SITES:
         raise InputError(

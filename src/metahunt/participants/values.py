@@ -1,5 +1,6 @@
 """From text cells to numbers, categories and arms."""
 
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,12 +12,13 @@ from metahunt.core.errors import InputError, listing
 # These mean "missing" among numbers or arms. In a site name or category they are text.
 NOT_A_NUMBER = {"", "na", "n/a", "nan", "null", "none", ".", "-", "#n/a", "<na>"}
 _YES, _NO = {"1", "yes", "y", "true"}, {"0", "no", "n", "false"}
+_GROUP_MARK = "[ \u00a0\u202f']"  # between thousands, and never a decimal mark
 MAX_LEVELS = 100
 
 
 def token(value: Any) -> str:
     """The form in which codes are compared: 1, 1.0 and "01" agree, and so do "F" and "f"."""
-    text = " ".join(str(value).split()).casefold()
+    text = " ".join(unicodedata.normalize("NFC", str(value)).split()).casefold()
     try:
         number = float(text.replace(",", ".") if text.endswith((",0", ",00")) else text)
     except ValueError:
@@ -40,6 +42,9 @@ def parse_numbers(cells: pd.Series, place: str, decimal: str | None) -> tuple[pd
     """The numbers, and which cells are neither a number nor missing. Yes and no are 1 and 0."""
     text = cells.str.replace("−", "-").str.casefold()
     text = text.mask(text.isin(NOT_A_NUMBER))
+    spaced = text.str.fullmatch(rf"[-+]?\d{{1,3}}({_GROUP_MARK}\d{{3}})+([.,]\d*)?", na=False)
+    if spaced.any():
+        text = text.mask(spaced, text.str.replace(_GROUP_MARK, "", regex=True))
     if set(text.dropna().unique()) <= _YES | _NO:
         return text.isin(_YES).astype(float).mask(text.isna()), text.isna() & False
     with_comma = text[text.str.fullmatch(r"[-+]?[\d.]*,[\d,.]+(e[-+]?\d+)?", na=False)]
