@@ -49,10 +49,8 @@ def direct_run(study: Study, out: Path | None, command: str, inputs: list[Path])
     """For commands that work in this process rather than through the workflow."""
     from threadpoolctl import threadpool_limits
 
-    folder, started = (
-        (out or Path(f"{default_folder(study)}-{command}")).resolve(),
-        time.monotonic(),
-    )
+    folder = (out or Path(f"{default_folder(study)}-{command}")).resolve()
+    started = time.monotonic()
     with claimed(folder, inputs, command), threadpool_limits(1):
         yield folder
         run_times = {command: {"seconds": round(time.monotonic() - started, 2)}}

@@ -88,8 +88,8 @@ def as_levels(cells: pd.Series, place: str) -> pd.Series:
     if levels.nunique() > MAX_LEVELS:
         raise InputError(
             f"{place} has {levels.nunique():,} levels, such as "
-            f"{listing(levels.dropna().unique()[:3])};"
-            f" the limit is {MAX_LEVELS}. Group them under columns, or leave the covariate out."
+            f"{listing(levels.dropna().unique()[:3])}; the limit is {MAX_LEVELS}. Group them under "
+            "columns, or leave the covariate out."
         )
     return levels
 

@@ -24,10 +24,8 @@ class SiteProfile:
         profile = cls(name, len(covariates))
         for column, values in covariates.items():
             values, column = values.dropna().sort_values(), str(column)
-            numeric, counts = (
-                pd.api.types.is_numeric_dtype(values),
-                values.value_counts().sort_index(),
-            )
+            numeric = pd.api.types.is_numeric_dtype(values)
+            counts = values.value_counts().sort_index()
             common = counts[counts >= min_cell]
             if numeric and len(counts) == 2 and len(common) == 1:
                 values = values[values == common.index[0]]  # a 0/1 mean would count the rare ones

@@ -107,10 +107,8 @@ def _describe(responses: dict[str, Array], task: str, limits: dict[str, Any]) ->
     arms = [y] if task == "prediction" else [y[responses["t"] == 1], y[responses["t"] == 0]]
     smallest, counts = min(map(len, arms)), f"{len(y)} usable rows"
     if task == "causal":
-        result["n_treated"], counts = (
-            len(arms[0]),
-            f"{len(arms[0])} treated, {len(arms[1])} control",
-        )
+        result["n_treated"] = len(arms[0])
+        counts = f"{len(arms[0])} treated, {len(arms[1])} control"
     if smallest >= 2:
         result["estimate"] = arms[0].mean() - (arms[1].mean() if task == "causal" else 0)
         result["se"] = np.sqrt(sum(arm.var(ddof=1) / len(arm) for arm in arms))

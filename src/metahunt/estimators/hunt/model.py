@@ -82,10 +82,8 @@ class MetaHunt(RegressorMixin, BaseEstimator):
             raise InputError(f"W has {len(W)} rows but F has {count}. Both need one per site.")
         if self.n_folds < 2:
             raise InputError(f"n_folds must be at least 2, not {self.n_folds}.")
-        self.covariates_, self.functions_ = (
-            pd.DataFrame(W) if self.encoder_.by_name else W,
-            functions.copy(),
-        )
+        self.covariates_ = pd.DataFrame(W) if self.encoder_.by_name else W
+        self.functions_ = functions.copy()
         self.sample_sizes_ = None if sample_sizes is None else checked_sizes(sample_sizes, count)
         space = FunctionSpace.of(functions, self.grid_weights_)
         sources = Sources(self.encoder_.design, space, self._relative(self.sample_sizes_, count))
@@ -290,8 +288,7 @@ class MetaHunt(RegressorMixin, BaseEstimator):
             rows = np.flatnonzero(np.any(list(outside.values()), axis=0))
             _warn(
                 f"Target rows {listing(rows)} lie outside the sources' values of "
-                f"{listing(outside)},"
-                " so their predictions extrapolate. See outside_sources()."
+                f"{listing(outside)}, so their predictions extrapolate. See outside_sources()."
             )
         return self.encoder_.transform(W)
 

@@ -47,11 +47,9 @@ def write_simulation_report(runs: pd.DataFrame, seed: int, folder: Path) -> None
     ratios = errors["against published"]
     answer = (
         f"Over {len(coverage)} regimes, the default MetaHunt's error is {ratios.iloc[-1]:.2f} of "
-        "the tuned "
-        f"published recipe's, and at worst {ratios.max():.2f}. Its intervals cover the true "
-        "function at least "
-        f"{coverage['true'].min():.1%} of the time. Each regime has {runs['repetition'].nunique()} "
-        f"repetitions of {TARGETS} new sites."
+        f"the tuned published recipe's, and at worst {ratios.max():.2f}. Its intervals cover the "
+        f"true function at least {coverage['true'].min():.1%} of the time. Each regime has "
+        f"{runs['repetition'].nunique()} repetitions of {TARGETS} new sites."
     )
     sections = [
         Section(

@@ -91,10 +91,8 @@ def _overview(findings: Findings, task: str, tuning: pd.DataFrame) -> Iterator[D
 
 def _details(descriptions: list[Description], percent: str) -> Iterator[Drawn]:
     for entry in descriptions:
-        name, about = (
-            safe_name(entry.hypothesis),
-            f"{entry.hypothesis}, for the target {entry.target}",
-        )
+        name = safe_name(entry.hypothesis)
+        about = f"{entry.hypothesis}, for the target {entry.target}"
         yield (
             f"functions_{name}",
             curves_figure(entry),

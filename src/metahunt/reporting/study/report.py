@@ -122,10 +122,9 @@ def _diagnostics(findings: Findings) -> list[str | Table]:
         items.append(Table(_readable(outside), caption))
     if (ebal := rows.get("ebal")) is not None:
         items.append(
-            f"Entropy balancing could not match the target's means exactly for "
+            "Entropy balancing could not match the target's means exactly for "
             f"{ebal['infeasible_sources'].sum():,} of {ebal['sources'].sum():,} pairs of source "
-            "and "
-            "target, and balanced those approximately. A source's median effective size was "
+            "and target, and balanced those approximately. A source's median effective size was "
             f"{ebal['median_effective_size'].median():.0f}. diagnostics.csv names the unmatched "
             "covariates."
         )
