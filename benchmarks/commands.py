@@ -1,6 +1,6 @@
 """Wall time and peak memory of what users run.
 
-python benchmarks/commands.py bundled|scale|library [--hypotheses N]
+python benchmarks/commands.py bundled|scale|library [--hypotheses N] [--grow sites]
 python benchmarks/commands.py time -- metahunt run manylabs1 --data FILE
 """
 
@@ -16,6 +16,7 @@ import psutil
 import yaml
 
 METAHUNT = str(Path(sys.executable).with_name("metahunt"))
+DIRECTIONS = ["site_size", "hypotheses", "sites"]
 LIBRARY = """
 import numpy as np
 from metahunt import MetaHunt
@@ -62,9 +63,9 @@ def bundled(folder: str) -> None:
     measure("predict, 35 sites", METAHUNT, "predict", "protocol.json", "in", folder=folder)
 
 
-def scale(folder: str, hypotheses: int) -> None:
+def scale(folder: str, hypotheses: int, directions: list[str]) -> None:
     base = {"sites": 36, "site_size": 120, "hypotheses": hypotheses}
-    for grown in (None, "site_size", "hypotheses", "sites"):
+    for grown in (None, *directions):
         shape = {key: value * (10 if key == grown else 1) for key, value in base.items()}
         study = {
             "name": str(grown),
@@ -90,12 +91,13 @@ def main() -> None:
     parser.add_argument("what", choices=["bundled", "scale", "library", "time"])
     parser.add_argument("command", nargs="*")
     parser.add_argument("--hypotheses", type=int, default=15, help="of the study that is scaled")
+    parser.add_argument("--grow", nargs="+", choices=DIRECTIONS, default=DIRECTIONS)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if arguments.what == "bundled":
             bundled(folder)
         elif arguments.what == "scale":
-            scale(folder, arguments.hypotheses)
+            scale(folder, arguments.hypotheses, arguments.grow)
         elif arguments.what == "time":
             measure("command", *arguments.command)
         else:

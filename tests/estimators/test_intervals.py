@@ -109,6 +109,15 @@ def test_worst_case_mixtures_calibrate_by_true_refits(kind):
     assert_allclose(kind().fit(5 * F + 100).weights_, fit.weights_, atol=1e-7)
 
 
+@pytest.mark.parametrize("kind", [MinimaxRegret, FunctionalMaximin])
+def test_worst_case_mixtures_cover_with_many_sites(kind):
+    sources, targets = simulate(Regime(sites=300), 1000, seed=0)
+    lower, upper = kind().fit(sources.observed).predict_interval(0.1)
+    assert np.mean((lower <= targets.observed) & (targets.observed <= upper)) == pytest.approx(
+        0.9, abs=0.04
+    )
+
+
 def test_functional_maximin_keeps_what_the_sites_share():
     x = np.linspace(-1, 1, 21)
     fit = FunctionalMaximin().fit([x + x**2, x - x**2])

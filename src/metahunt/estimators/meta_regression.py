@@ -94,16 +94,18 @@ class MetaRegression(RegressorMixin, BaseEstimator):
             coefficients, covariance = _least_squares(X, y, v)
             excess = ((y - X @ coefficients) ** 2 / v).sum() - freedom
             return max(0.0, excess / ((1 / v).sum() - np.trace(covariance @ (X.T / v**2 @ X))))
-        # In the eigenbasis of the residual space, the restricted likelihood is a sum of scalars.
-        contrasts = np.linalg.qr(X, mode="complete")[0][:, X.shape[1] :]
-        spectrum, rotation = np.linalg.eigh(contrasts.T * v @ contrasts)
-        spectrum, squares = np.maximum(spectrum, v.min()), (y @ contrasts @ rotation) ** 2
+        residuals = y - X @ _least_squares(X, y, v)[0]
+        columns = np.column_stack([X, residuals])
 
         def deviance(tau2: Any) -> Any:
-            total = np.add.outer(tau2, spectrum)
-            return (np.log(total) + squares / total).sum(axis=-1)
+            """The triangle's diagonal holds the design's volume and, last, the misfit."""
+            total = np.add.outer(tau2, v)
+            triangle = np.linalg.qr(columns / np.sqrt(total)[..., None], mode="r")
+            squares = triangle.diagonal(0, -2, -1) ** 2
+            return np.log(total).sum(-1) + np.log(squares[..., :-1]).sum(-1) + squares[..., -1]
 
-        grid = np.append(0, np.geomspace(1e-4 * v.min(), 2 * max(squares.max(), v.min()), 60))
+        largest = 2 * max(residuals @ residuals, v.min())
+        grid = np.append(0, np.geomspace(1e-4 * v.min(), largest, 60))
         best = int(deviance(grid).argmin())
         if best == 0:
             return 0.0

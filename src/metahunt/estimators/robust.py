@@ -16,6 +16,8 @@ from metahunt.estimators.functions import (
 )
 from metahunt.estimators.simplex import minimise_on_simplex
 
+_MAX_REFITS, _FOLDS = 100, 10
+
 
 class _RobustMixture(BaseEstimator):
     def fit(self, F: Any, grid_weights: Any = None) -> Self:
@@ -33,13 +35,16 @@ class _RobustMixture(BaseEstimator):
     def predict_interval(
         self, alpha: float = 0.05, *, functional: Functional = None
     ) -> tuple[Array, Array]:
-        """Cross conformal, leaving out one site at a time."""
+        """Cross conformal, leaving out one site at a time; beyond 100 sites, a tenth of them."""
         centre = self.predict(functional)
         count = len(self.weights_)
         held_out = np.tile(self.weights_, (count, 1))
-        for site in np.flatnonzero(self.weights_):  # leaving out any other site changes nothing
-            others = np.delete(np.arange(count), site)
-            held_out[site] = np.insert(self._weights(self._space.take(others)), site, 0)
+        ranks = self._space.gram.diagonal().argsort(kind="stable").argsort()
+        folds = ranks if count <= _MAX_REFITS else ranks % _FOLDS
+        for fold in np.unique(folds[self.weights_ > 0]):  # leaving out any other changes nothing
+            others, weights = np.flatnonzero(folds != fold), np.zeros(count)
+            weights[others] = self._weights(self._space.take(others))
+            held_out[folds == fold] = weights
         scores = np.abs(
             self._values(np.eye(count), functional) - self._values(held_out, functional)
         )
