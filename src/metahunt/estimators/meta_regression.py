@@ -100,7 +100,7 @@ class MetaRegression(RegressorMixin, BaseEstimator):
         def deviance(tau2: Any) -> Any:
             """The triangle's diagonal holds the design's volume and, last, the misfit."""
             total = np.add.outer(tau2, v)
-            triangle = np.linalg.qr(columns / np.sqrt(total)[..., None], mode="r")
+            triangle: Any = np.linalg.qr(columns / np.sqrt(total)[..., None], mode="r")
             squares = triangle.diagonal(0, -2, -1) ** 2
             return np.log(total).sum(-1) + np.log(squares[..., :-1]).sum(-1) + squares[..., -1]
 
