@@ -8,6 +8,8 @@ import numpy as np
 from metahunt.core.arrays import Array, check_alpha
 from metahunt.core.errors import MetaHuntWarning
 
+MAX_REFITS = 100  # with more sites, folds are left out in place of single sites
+
 
 def sites_needed(alpha: float) -> int:
     """The fewest calibration sites that give a finite interval: 19 at 95%."""

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from metahunt.core.arrays import Array
-from metahunt.estimators.conformal import centred_interval
+from metahunt.estimators.conformal import MAX_REFITS, centred_interval
 from metahunt.estimators.functions import (
     Functional,
     FunctionSpace,
@@ -16,7 +16,7 @@ from metahunt.estimators.functions import (
 )
 from metahunt.estimators.simplex import minimise_on_simplex
 
-_MAX_REFITS, _FOLDS = 100, 10
+_FOLDS = 10
 
 
 class _RobustMixture(BaseEstimator):
@@ -40,7 +40,7 @@ class _RobustMixture(BaseEstimator):
         count = len(self.weights_)
         held_out = np.tile(self.weights_, (count, 1))
         ranks = self._space.gram.diagonal().argsort(kind="stable").argsort()
-        folds = ranks if count <= _MAX_REFITS else ranks % _FOLDS
+        folds = ranks if count <= MAX_REFITS else ranks % _FOLDS
         for fold in np.unique(folds[self.weights_ > 0]):  # leaving out any other changes nothing
             others, weights = np.flatnonzero(folds != fold), np.zeros(count)
             weights[others] = self._weights(self._space.take(others))

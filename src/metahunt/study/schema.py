@@ -27,13 +27,14 @@ def validated(settings: Any, schema_name: str, source: str) -> dict[str, Any]:
     """Return a copy of `settings` with defaults, or raise an error that names the key."""
     schema = load_schema(schema_name)
     validator, settings = Draft202012Validator(schema), copy.deepcopy(settings)
-    for error in list(validator.iter_errors(settings)):
+    errors = list(validator.iter_errors(settings))
+    for error in errors:
         # Snakemake's --config hands over nested numbers and booleans as text.
         if error.validator == "type" and isinstance(error.instance, str) and error.path:
             *parents, key = error.path
             with suppress(ValueError):
                 reduce(getitem, parents, settings)[key] = json.loads(error.instance.lower())
-    if errors := list(validator.iter_errors(settings)):
+    if errors and (errors := list(validator.iter_errors(settings))):
         # A mistyped key also shows as a missing one; the typo is the more useful message.
         typos = [error for error in errors if error.validator == "additionalProperties"]
         raise InputError(f"{source}: {_explain(best_match(typos or errors))}")

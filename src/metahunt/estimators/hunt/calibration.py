@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from metahunt.core.arrays import Array
-from metahunt.estimators.conformal import sites_needed
+from metahunt.estimators.conformal import MAX_REFITS, sites_needed
 from metahunt.estimators.covariates import Design
 from metahunt.estimators.hunt.recipe import Fit, Recipe
 from metahunt.estimators.hunt.selection import split_sites
 from metahunt.estimators.hunt.sources import Sources
 
-MAX_REFITS = 100  # with more sites, jackknife+ becomes CV+
 _CV_PLUS_FOLDS = 20
 
 
