@@ -35,7 +35,13 @@ PartitionName=debug Nodes=localhost Default=YES State=UP
 CONF
 mount --bind "$dir/etc" /etc/slurm  # the srun inside each job ignores SLURM_CONF
 
-trap 'kill $(jobs -p)' EXIT
+stop_daemons() {
+  # Last started first, since the others need munged. slurmctld writes its state as it stops.
+  for daemon in $(jobs -p | tac); do
+    kill "$daemon" && wait "$daemon" || true
+  done
+}
+trap stop_daemons EXIT
 mungekey -c -k "$dir/run/munge.key"
 munged -F -f --socket "$dir/run/munge.sock" --key-file "$dir/run/munge.key" \
   --pid-file "$dir/run/munge.pid" --seed-file "$dir/run/munge.seed" >"$dir/munge.log" 2>&1 &
