@@ -42,9 +42,9 @@ def small_data(sites=9, size=60):
     return data.assign(setting=data["site"].str[-1].astype(int).mod(2).map({0: "lab", 1: "online"}))
 
 
-def write_study(folder, data=None, **changes):
+def write_study(folder, rows=None, /, **changes):
     folder.mkdir(exist_ok=True)
-    (small_data() if data is None else data).to_csv(folder / "data.csv", index=False)
+    (small_data() if rows is None else rows).to_csv(folder / "data.csv", index=False)
     (folder / "study.yaml").write_text(yaml.safe_dump(SMALL | changes, sort_keys=False))
     return folder / "study.yaml"
 

@@ -19,6 +19,9 @@ def test_bundled_studies_are_valid_and_resolve_once(path):
         ({"hypotheses": {"h": {"outcom": "y"}}}, "unknown key 'hypotheses.h.outcom'"),
         ({"alpha": 5}, "alpha: 5 is greater"),
         ({"covariates": ["outcome1"]}, "'outcome1' is the site or an outcome"),
+        ({"columns": {"age": {"from": "Outcome1"}}}, "'age' is the site or an outcome, or is made"),
+        ({"columns": {"age": {"add": 1, "where": {"outcome1": 0}}}}, "'age' is the site or"),
+        ({"columns": {"outcome1": {"from": "age", "add": 1}}}, "'age' is the site or"),
         ({"covariates": ["treated1"]}, "both the treatment of first and a covariate"),
         ({"learners": {"causal": "os.system"}}, "unknown learner"),
         (
@@ -34,6 +37,12 @@ def test_bundled_studies_are_valid_and_resolve_once(path):
 def test_mistakes_are_named_before_anything_runs(change, message, tmp_path):
     with pytest.raises(InputError, match=message):
         resolve_study(SMALL | change, tmp_path, "study.yaml")
+
+
+def test_a_site_covariate_may_be_made_from_the_sites_name(tmp_path):
+    columns = {"setting": {"from": "site", "groups": {"lab": ["a"]}, "otherwise": "online"}}
+    study = resolve_study(SMALL | {"columns": columns}, tmp_path, "study.yaml")
+    assert "setting" in study["site_covariates"]
 
 
 def test_yaml_keeps_names_as_typed(tmp_path):

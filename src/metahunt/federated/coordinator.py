@@ -17,6 +17,7 @@ from metahunt.evaluation.findings import Findings
 from metahunt.evaluation.running import run_methods
 from metahunt.methods.case import RowMethod
 from metahunt.methods.registry import chosen_methods
+from metahunt.participants.site_names import refuse_twins
 from metahunt.reporting.study.figures import draw_task
 from metahunt.reporting.study.outputs import write_tables
 from metahunt.reporting.study.report import write_study_report
@@ -78,6 +79,7 @@ def _cases(
     new = {entry["name"]: SiteProfile(**entry) for entry in protocol["targets"]}
     if twice := [name for name, count in Counter(p.name for p in profiles).items() if count > 1]:
         raise InputError(f"The site {listing(twice)} appears twice. Pass each site once.")
+    refuse_twins([*new, *(p.name for p in profiles)], study, "The targets and the summaries")
     notes = [_ON_THE_GRID]
     if own := [profile.name for profile in profiles if profile.name in new]:
         notes.append(

@@ -9,6 +9,7 @@ from metahunt.core.errors import InputError
 from metahunt.core.seeds import derive_seed
 from metahunt.estimators.maximin.model import Maximin
 from metahunt.estimators.maximin.summaries import SiteSummary, summarise_site
+from metahunt.participants.site_names import refuse_twins
 from metahunt.participants.table import Participants
 from metahunt.sites.linear import site_regression, target_regression
 from metahunt.study.loading import Study
@@ -51,7 +52,9 @@ def fit_maximin(
 ) -> tuple[dict[str, Maximin], pd.DataFrame]:
     """A model per hypothesis, and the excluded sites. A target's own summary is never used."""
     fits, excluded = {}, []
-    results = {site: own for site, own in results.items() if not target or site not in target.sites}
+    targets = target.sites if target else []
+    refuse_twins([*targets, *results], study, "The target and the sources")
+    results = {site: own for site, own in results.items() if site not in targets}
     for position, hypothesis in enumerate(study["hypotheses"]):
         own = {site: entries[position] for site, entries in results.items()}
         left_out = [

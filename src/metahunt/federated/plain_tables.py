@@ -1,6 +1,8 @@
 """Sites that work in other software, and send two plain tables."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from metahunt.core.errors import InputError, listing, suggestion
+from metahunt.core.names import folded
 from metahunt.participants.reading import read_cells
+from metahunt.participants.site_names import site_name
 from metahunt.participants.table import all_covariates
 from metahunt.participants.values import as_numbers, token
 from metahunt.sites.aggregates import SiteProfile, SiteResult
@@ -46,7 +50,9 @@ def read_plain_sites(
 def _read_profiles(path: Path, protocol: dict[str, Any], study: Study) -> list[SiteProfile]:
     """One row per site: site, n, and each site covariate, or `name=level` for a share."""
     frame = read_cells(path, None, ["site", "n", *all_covariates(study)]).frame
-    given = {str(column).partition("=")[0] for column in frame}
+    spelling = _speller(["site", "n", *all_covariates(study)])
+    parts = {column: column.partition("=") for column in map(str, frame)}
+    given = {spelling(name) for name, _, _ in parts.values()}
     if missing := [name for name in ["site", "n", *study["site_covariates"]] if name not in given]:
         raise InputError(f"{path} has no column {listing(missing)}.")
     sizes = _numbers(frame, "n", path)
@@ -54,10 +60,11 @@ def _read_profiles(path: Path, protocol: dict[str, Any], study: Study) -> list[S
         raise InputError(
             f"{path}, row {(sizes > 0).idxmin()}: n must be the site's number of participants."
         )
-    profiles = [SiteProfile(name, int(n)) for name, n in zip(frame["site"], sizes, strict=True)]
-    for column in map(str, frame):
-        name, _, level = column.partition("=")
-        if name not in all_covariates(study):
+    profiles = [
+        SiteProfile(site_name(name), int(n)) for name, n in zip(frame["site"], sizes, strict=True)
+    ]
+    for column, (typed, _, level) in parts.items():
+        if (name := spelling(typed)) not in all_covariates(study):
             continue
         is_text = name in protocol["categorical"] and not level
         for profile, value in zip(
@@ -86,7 +93,7 @@ def _read_values(
     ):
         if column not in frame and len(known) > 1:
             raise InputError(f"{path} needs a column {column!r}, holding {listing(known)}.")
-        frame[column] = frame.get(column, known[0])
+        frame[column] = frame[column].map(_speller(known)) if column in frame else known[0]
         if len(unknown := frame.loc[~frame[column].isin(known), column]):
             raise InputError(
                 f"{path}, row {unknown.index[0]}: unknown {column} {unknown.iloc[0]!r}. "
@@ -118,6 +125,13 @@ def _read_values(
             )
         )
     return results
+
+
+def _speller(known: list[str]) -> Callable[[str], str]:
+    """Gives the known name that a typed one stands for, where only one fits."""
+    counts = Counter(map(folded, known))
+    spellings = {folded(name): name for name in known if counts[folded(name)] == 1}
+    return cache(lambda typed: spellings.get(folded(typed), typed))
 
 
 def _numbers(frame: pd.DataFrame, column: str, path: Path) -> pd.Series:

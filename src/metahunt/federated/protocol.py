@@ -17,6 +17,8 @@ from metahunt.sites.linear import common_levels
 from metahunt.study.dependencies import without
 from metahunt.study.loading import Study, resolve_study
 
+_AT_EVERY_SITE = ("missing", "case_sensitive_sites")  # other data settings describe one file
+
 
 def study_targets(study: Study) -> Participants | None:
     """Only their covariates are read."""
@@ -70,7 +72,7 @@ def _protocol(
     estimator: str, study: Study, example: Participants, **content: Any
 ) -> dict[str, Any]:
     shared = without(study, "data", "targets", "batches")
-    shared["data"] = {key: value for key, value in study["data"].items() if key == "missing"}
+    shared["data"] = {key: value for key, value in study["data"].items() if key in _AT_EVERY_SITE}
     if is_simulated(study):
         shared["data"]["simulate"] = study["data"]["simulate"]
     kinds = categorical_covariates(example, study)

@@ -8,7 +8,8 @@ from typing import Any
 from metahunt.core.errors import InputError, listing
 from metahunt.federated.documents import sealed
 from metahunt.federated.maximin import regression_result
-from metahunt.participants.table import Participants, read_participants, require_sites
+from metahunt.participants.site_names import require_sites, site_name
+from metahunt.participants.table import Participants, read_participants
 from metahunt.sites.aggregates import SiteProfile, SiteResult
 from metahunt.sites.fitting import Site
 from metahunt.sites.grid import SharedGrid
@@ -23,7 +24,7 @@ def read_sites(
     path: Path, protocol: dict[str, Any], study: Study, name: str | None, every: bool
 ) -> tuple[dict[str, Participants], list[str]]:
     """The file's one site, the one called `name`, or `every` one."""
-    kinds = protocol["categorical"]
+    kinds, name = protocol["categorical"], name and site_name(name)
     rows, notes = read_participants(path, study, categorical=kinds, lone_site=name or path.stem)
     if every:
         return dict(rows.by_site()), notes

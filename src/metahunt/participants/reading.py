@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from metahunt.core.errors import InputError, listing, suggestion
+from metahunt.core.names import folded
 
 MAX_BYTES = 4 * 2**30
 MAX_ROWS = 10_000_000
@@ -148,18 +149,14 @@ def _delimited(path: Path, names: list[str], encoding: str) -> Iterator[pd.DataF
 
 def _header(rows: Sequence[Sequence[str]], names: list[str]) -> tuple[tuple[int, int], int]:
     """The merit and position of the header: the first row with the most wanted names, or cells."""
-    keys = {_key(name) for name in names}
+    keys = {folded(name) for name in names}
     merits = []
     for row in rows:
-        cells = [_key(cell) for cell in row]
+        cells = [folded(cell) for cell in row]
         # A table's first column often has no name.
         merits.append((len(keys & set(cells)), sum(map(bool, cells[1:]))))
     best = max(merits, default=(0, -1))
     return best, merits.index(best) if merits else 0
-
-
-def _key(name: Any) -> str:
-    return " ".join(str(name).split()).casefold()
 
 
 def _choose(
@@ -169,7 +166,7 @@ def _choose(
     chosen: dict[str, int] = {}
     for name in [*names, *filter(None, present if everything else [])]:
         places = [i for i, other in enumerate(present) if other == name]
-        places = places or [i for i, other in enumerate(present) if _key(other) == _key(name)]
+        places = places or [i for i, other in enumerate(present) if folded(other) == folded(name)]
         if len(places) > 1:
             raise InputError(
                 f"{path} has {len(places)} columns called {name!r}. Rename all but one."

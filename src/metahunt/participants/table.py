@@ -1,6 +1,5 @@
 """The participants of a study, typed and recoded as its study file says."""
 
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from metahunt.core.arrays import Array
-from metahunt.core.errors import InputError, listing, suggestion
+from metahunt.core.errors import InputError
 from metahunt.participants.reading import Cells, read_cells
+from metahunt.participants.site_names import as_site_names
 from metahunt.participants.values import (
     as_arms,
     as_levels,
@@ -20,9 +20,8 @@ from metahunt.participants.values import (
     token_set,
     tokens,
 )
+from metahunt.study.consistency import source_columns
 from metahunt.study.loading import Study
-
-MAX_SITES = 5000
 
 
 @dataclass(frozen=True)
@@ -82,8 +81,8 @@ def read_participants(
         for key in ("outcome", "treatment", "assignment_probability")
         if isinstance(hypothesis.get(key), str)
     ]
-    site_source = _sources(study, [study["site"]])
-    required = ([] if lone_site else site_source) + _sources(study, names)
+    site_source = source_columns(study, [study["site"]])
+    required = ([] if lone_site else site_source) + source_columns(study, names)
     cells = read_cells(path, required, site_source, study["data"])
     if site_source[0] not in cells.frame:
         cells.frame[site_source[0]] = lone_site
@@ -98,7 +97,7 @@ def read_participants(
         cells.frame = cells.frame[~unnamed]
 
     decimal = study["data"].get("decimal")
-    columns = {"site": _site_names(_recoded(cells, study, study["site"]), study, path)}
+    columns = {"site": as_site_names(_recoded(cells, study, study["site"]), study, path)}
     for name in all_covariates(study):
         text, place = _recoded(cells, study, name), _place(cells, name)
         if name in (categorical or study["categorical"]) or (
@@ -112,12 +111,6 @@ def read_participants(
     for name, hypothesis in hypotheses.items():
         columns |= _hypothesis_columns(cells, study, name, hypothesis)
     return Participants(pd.DataFrame(columns).reset_index(drop=True)), notes
-
-
-def require_sites(names: list[str], known: list[str], key: str) -> None:
-    for name in names:
-        if name not in known:
-            raise InputError(f"{key}: there is no site {name!r}. {suggestion(name, known)}")
 
 
 def _hypothesis_columns(
@@ -150,12 +143,6 @@ def _place(cells: Cells, column: str) -> str:
     return f"{cells.source}, column {column!r}"
 
 
-def _sources(study: Study, names: list[str]) -> list[str]:
-    """The file's columns that `names` are made from."""
-    rules = [(name, study["columns"].get(name, {})) for name in names]
-    return [c for name, rule in rules for c in (rule.get("from", name), *rule.get("where", {}))]
-
-
 def _recoded(cells: Cells, study: Study, name: str) -> pd.Series:
     """The column as text, with its missing codes blanked and its rule applied."""
     rule = study["columns"].get(name, {})
@@ -180,22 +167,3 @@ def _recoded(cells: Cells, study: Study, name: str) -> pd.Series:
     for column, codes in rule.get("where", {}).items():
         applies &= tokens(cells.frame[column]).isin(token_set(codes)).to_numpy()
     return changed.where(applies, text)
-
-
-def _site_names(names: pd.Series, study: Study, path: Path) -> pd.Series:
-    # An accent may be stored with its letter or after it, and looks the same either way.
-    names = names.map({name: unicodedata.normalize("NFC", name) for name in names.unique()})
-    distinct = pd.Series(names.unique())
-    if len(distinct) > MAX_SITES:
-        raise InputError(
-            f"{path}: the column {study['site']!r} has {len(distinct):,} sites; the limit is "
-            f"{MAX_SITES:,}. Check that it names sites, not participants."
-        )
-    folded = distinct.str.casefold()
-    twins = distinct[folded.isin(folded[folded.duplicated()].head(1))]
-    if len(twins) and not study["data"].get("case_sensitive_sites"):
-        raise InputError(
-            f"{path}: the sites {listing(twins)} differ only in letter case. Spell one site one "
-            "way, or set data.case_sensitive_sites: true if they are different sites."
-        )
-    return names

@@ -1,6 +1,5 @@
 """From text cells to numbers, categories and arms."""
 
-import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from metahunt.core.errors import InputError, listing
+from metahunt.core.names import folded
 
 # These mean "missing" among numbers or arms. In a site name or category they are text.
 NOT_A_NUMBER = {"", "na", "n/a", "nan", "null", "none", ".", "-", "#n/a", "<na>"}
@@ -18,7 +18,7 @@ MAX_LEVELS = 100
 
 def token(value: Any) -> str:
     """The form in which codes are compared: 1, 1.0 and "01" agree, and so do "F" and "f"."""
-    text = " ".join(unicodedata.normalize("NFC", str(value)).split()).casefold()
+    text = folded(value)
     try:
         number = float(text.replace(",", ".") if text.endswith((",0", ",00")) else text)
     except ValueError:

@@ -8,12 +8,12 @@ import pandas as pd
 
 from metahunt.core.errors import InputError, listing
 from metahunt.core.seeds import derive_seed
+from metahunt.participants.site_names import refuse_twins, require_sites, site_name
 from metahunt.participants.table import (
     Participants,
     all_covariates,
     categorical_covariates,
     read_participants,
-    require_sites,
 )
 from metahunt.sites.aggregates import SiteProfile
 from metahunt.sites.grid import SharedGrid, build_grid
@@ -57,6 +57,7 @@ def prepare(path: Path, study: Study) -> tuple[Participants, Layout]:
                 f"{path}: the covariate {name!r} has no values. Remove it from the study."
             )
     newcomers = read_targets(study, participants)
+    refuse_twins([*participants.sites, *newcomers.sites], study, "The data and the targets")
     sources = [site for site in participants.sites if site not in newcomers.sites]
     if len(sources) < MIN_SITES:
         raise InputError(
@@ -94,7 +95,7 @@ def validation_sample(sites: list[str], study: Study, notes: list[str]) -> list[
 
 def read_targets(study: Study, participants: Participants | None) -> Participants:
     """The covariates of the study's new targets, from their own file or else from the data."""
-    wanted, pool = study["targets"].get("sites", []), participants
+    wanted, pool = list(map(site_name, study["targets"].get("sites", []))), participants
     if "path" in study["targets"]:
         path = Path(study["targets"]["path"])
         kinds = categorical_covariates(participants, study) if participants else None

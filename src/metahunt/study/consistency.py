@@ -3,6 +3,7 @@
 from typing import Any
 
 from metahunt.core.errors import InputError, listing, suggestion
+from metahunt.core.names import composed, folded
 
 LEARNER_PRESETS = {
     "causal": ("causal_forest", "random_forest", "gradient_boosting", "linear"),
@@ -19,14 +20,7 @@ def check_consistency(study: dict[str, Any], source: str) -> None:
             raise InputError(
                 f"{source}: hypotheses.{name}: site, treatment and outcome must differ."
             )
-        leaks = {hypothesis["outcome"].casefold(), study["site"].casefold()}
-        if used := [
-            c for c in study["covariates"] + study["site_covariates"] if c.casefold() in leaks
-        ]:
-            raise InputError(
-                f"{source}: {listing(used)} is the site or an outcome, so it cannot be a covariate:"
-                " a new site has no outcomes. Remove it from covariates and site_covariates."
-            )
+        _refuse_leaks(study, hypothesis["outcome"], source)
         treatment, set_aside = hypothesis.get("treatment"), hypothesis.get("not_for_effect", [])
         if treatment in {*study["covariates"]} - set(set_aside) | {*study["site_covariates"]}:
             raise InputError(
@@ -94,6 +88,27 @@ def _check_learner(learner: str | dict[str, Any], task: str, place: str) -> None
         raise InputError(f"{place}: n_estimators must be a multiple of {group}, but is {trees}.")
 
 
+def source_columns(study: dict[str, Any], names: list[str]) -> list[str]:
+    """The file's columns that `names` are made from, each name's own column first."""
+    rules = [(name, study["columns"].get(name, {})) for name in names]
+    return [c for name, rule in rules for c in (rule.get("from", name), *rule.get("where", {}))]
+
+
+def _refuse_leaks(study: dict[str, Any], outcome: str, source: str) -> None:
+    measured = folded(source_columns(study, [outcome])[0])
+    if leaks := [
+        name
+        for name in dict.fromkeys(study["covariates"] + study["site_covariates"])
+        if folded(name) in (folded(outcome), folded(study["site"]))
+        or measured in map(folded, source_columns(study, [name]))
+    ]:
+        raise InputError(
+            f"{source}: {listing(leaks)} is the site or an outcome, or is made from an outcome's "
+            "column, so it cannot be a covariate: a new site has no outcomes. Remove it from "
+            "covariates and site_covariates."
+        )
+
+
 def _names_as_text(study: dict[str, Any]) -> None:
     sections = [study, study["targets"], *study["hypotheses"].values(), *study["columns"].values()]
     for section in sections:
@@ -103,3 +118,4 @@ def _names_as_text(study: dict[str, Any]) -> None:
         for key in ("covariates", "site_covariates", "categorical", "sites", "not_for_effect"):
             if key in section:
                 section[key] = [str(name) for name in section[key]]
+    study["site_learners"] = {composed(site): own for site, own in study["site_learners"].items()}
