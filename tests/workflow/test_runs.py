@@ -103,6 +103,8 @@ def test_a_run_killed_in_every_stage_resumes_to_the_same_tables(finished, tmp_pa
 def test_truncated_files_and_a_full_disk_never_give_a_wrong_table(copy, finished):
     study, out = copy
     command = [METAHUNT, "run", study, "--out", out, "--cores", 2]
+    timings = out / "benchmarks" / "fit_site_models"
+    shutil.copy(next(timings.iterdir()), timings / "earlier_settings.tsv")
     damaged = out / "work/estimates/baselines.1of1.parquet"
     damaged.write_bytes(damaged.read_bytes()[:1000])
     assert "baselines.1of1.parquet was damaged" in shell(*command, fails=True)
@@ -114,6 +116,8 @@ def test_truncated_files_and_a_full_disk_never_give_a_wrong_table(copy, finished
         assert path.read_text() == (finished[1] / "tables" / path.name).read_text()
     shell(*command)
     assert tables(out) == tables(finished[1])
+    run_times = json.loads((out / "provenance.json").read_text())["run_times"]
+    assert run_times["fit_site_models"]["jobs"] == 2
 
 
 def test_two_runs_cannot_share_a_folder(copy):

@@ -14,9 +14,9 @@ from metahunt.core.installation import source_hash
 
 
 def provenance(
-    study: dict[str, Any], inputs: Iterable[PathLike], timings: Path | None = None
+    study: dict[str, Any], inputs: Iterable[PathLike], timings: Iterable[PathLike] = ()
 ) -> dict[str, Any]:
-    """`timings` is the folder of Snakemake's benchmark files, with a subfolder per rule."""
+    """`timings` are Snakemake's benchmark files, each in a folder named after its rule."""
     required = [
         re.split(r"[\[=]", requirement)[0]
         for requirement in metadata.requires("metahunt") or []
@@ -32,7 +32,7 @@ def provenance(
         "versions": {"python": platform.python_version(), "source": source_hash(".")}
         | {name: metadata.version(name) for name in ["metahunt", *required]},
         "platform": platform.platform(),
-        "run_times": _run_times(timings) if timings else {},
+        "run_times": _run_times(timings),
     }
 
 
@@ -41,10 +41,10 @@ def is_simulated(study: dict[str, Any]) -> bool:
     return study["analysis"].endswith("simulation") or ("simulate" in data and "path" not in data)
 
 
-def _run_times(folder: Path) -> dict[str, dict[str, float]]:
-    """The latest run of each job that this folder has seen, summed by rule."""
+def _run_times(timings: Iterable[PathLike]) -> dict[str, dict[str, float]]:
+    """The latest run of each finished job, summed by rule."""
     rules: dict[str, dict[str, float]] = {}
-    for path in sorted(folder.glob("*/*.tsv")):
+    for path in filter(Path.is_file, map(Path, timings)):
         for row in csv.DictReader(path.read_text().splitlines(), delimiter="\t"):
             total = rules.setdefault(path.parent.name, {"jobs": 0, "seconds": 0, "peak_mb": 0})
             total["jobs"] += 1
