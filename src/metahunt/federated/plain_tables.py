@@ -131,7 +131,12 @@ def _speller(known: list[str]) -> Callable[[str], str]:
     """Gives the known name that a typed one stands for, where only one fits."""
     counts = Counter(map(folded, known))
     spellings = {folded(name): name for name in known if counts[folded(name)] == 1}
-    return cache(lambda typed: spellings.get(folded(typed), typed))
+
+    @cache
+    def spelling(typed: str) -> str:
+        return spellings.get(folded(typed), typed)
+
+    return spelling
 
 
 def _numbers(frame: pd.DataFrame, column: str, path: Path) -> pd.Series:
