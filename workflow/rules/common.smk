@@ -31,6 +31,12 @@ def benchmark_file(rule_name, job="all"):
     return out(f"benchmarks/{rule_name}/{job}.tsv")
 
 
+def current_timings(wildcards):
+    """The benchmark files of this study's jobs: the folder also keeps those of earlier settings."""
+    files = [str(job.benchmark) for job in workflow.dag.jobs if job.rule.benchmark]
+    return sorted(path for path in files if path.startswith(out("benchmarks")))
+
+
 def reported_table(name):
     return report(out(f"tables/{name}.csv"), category="Tables", labels={"table": name})
 

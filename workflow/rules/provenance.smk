@@ -2,12 +2,6 @@ localrules:
     record_provenance,
 
 
-def current_timings(wildcards):
-    """The benchmark files of this study's jobs: the folder also keeps those of earlier settings."""
-    files = [str(job.benchmark) for job in workflow.dag.jobs if job.rule.benchmark]
-    return sorted(path for path in files if path.startswith(out("benchmarks")))
-
-
 rule record_provenance:
     input:
         results=RESULTS,
