@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg.lapack import dpstrf
 
 from metahunt.core.arrays import Array, finite_array
 from metahunt.core.errors import InputError
@@ -92,6 +93,12 @@ class FunctionSpace:
         return self.gram + self.towards_origin + (self.towards_origin + self.origin_norm)[:, None]
 
     @cached_property
+    def coordinates(self) -> Array:
+        """The sites in an orthonormal basis, which has no more members than the grid has points."""
+        factor, order, rank, _ = dpstrf(self.uncentred_gram, lower=True)
+        return np.tril(factor[:, :rank])[order.argsort()]
+
+    @cached_property
     def distances(self) -> Array:
         norms = self.gram.diagonal()
         return np.sqrt(np.maximum(norms + norms[:, None] - 2 * self.gram, 0))
@@ -102,8 +109,8 @@ class FunctionSpace:
             self, atoms=self.atoms[atoms][:, atoms], towards_origin=self.towards_origin[sites]
         )
 
-    def errors(self, mixtures: Array, sites: Array) -> Array:
-        """The distance from each of `sites` to its row of `mixtures`."""
-        difference = mixtures.copy()
-        difference[np.arange(len(sites)), sites] -= 1
-        return np.sqrt(np.maximum(((difference @ self.atoms) * difference).sum(axis=1), 0))
+    def errors(self, weights: Array, bases: Array, sites: Array) -> Array:
+        """The distance from each of `sites` to the mixtures `bases`, under its row of weights."""
+        products = bases @ self.atoms
+        towards = weights @ (products @ bases.T) - 2 * products[:, sites].T
+        return np.sqrt(np.maximum((towards * weights).sum(axis=1) + self.atoms[sites, sites], 0))

@@ -21,6 +21,6 @@ def elbow_curve(
     counts = basis_counts(n_bases)
     errors = dict.fromkeys(counts, np.nan)
     for count, bases in hunt(sources, denoising_choices(denoise)[0], counts).items():
-        nearest = Hull(bases, space).site_weights @ bases.mixtures
-        errors[count] = space.errors(nearest, np.arange(len(space))).mean()
+        nearest = Hull(bases, space).site_weights
+        errors[count] = space.errors(nearest, bases.mixtures, np.arange(len(space))).mean()
     return pd.DataFrame({"n_bases": counts, "error": errors.values()})

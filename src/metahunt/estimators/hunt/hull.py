@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from metahunt.core.arrays import Array
 from metahunt.estimators.functions import FunctionSpace
 from metahunt.estimators.simplex import minimise_on_simplex
@@ -21,6 +23,12 @@ class Bases:
 
     def first(self, count: int) -> "Bases":
         return Bases(self.mixtures[:count], self.sites[:count], self.kept)
+
+    def among(self, found_in: Array, sites: int) -> Array:
+        """As mixtures of all `sites`, for bases found among those numbered `found_in`."""
+        mixtures = np.zeros((len(self), sites + 1))
+        mixtures[:, found_in], mixtures[:, -1] = self.mixtures[:, :-1], self.mixtures[:, -1]
+        return mixtures
 
 
 class Hull:

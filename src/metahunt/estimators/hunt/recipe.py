@@ -64,10 +64,7 @@ class Fit:
 
     def mixtures(self, covariates: Array, trained_on: Array, sites: int) -> Array:
         """Predictions as mixtures of all `sites`, from a fit to those numbered `trained_on`."""
-        own = self.weights.predict(covariates) @ self.hull.bases.mixtures
-        mixtures = np.zeros((len(own), sites + 1))
-        mixtures[:, trained_on], mixtures[:, -1] = own[:, :-1], own[:, -1]
-        return mixtures
+        return self.weights.predict(covariates) @ self.hull.bases.among(trained_on, sites)
 
 
 @dataclass(frozen=True)

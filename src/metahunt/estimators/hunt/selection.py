@@ -72,11 +72,10 @@ def cross_validate(
                 key = bases.mixtures.tobytes()
                 if key not in scored:
                     fit = Fit.of(train, Hull(bases, train.space), model)
-                    predicted = fit.mixtures(covariates, training, len(sources))
-                    scored[key] = (
-                        sources.space.errors(predicted, held_out).mean(),
-                        not fit.converged,
-                    )
+                    weights = fit.weights.predict(covariates)
+                    mixtures = bases.among(training, len(sources))
+                    error = sources.space.errors(weights, mixtures, held_out).mean()
+                    scored[key] = error, not fit.converged
                 place = row, counts.index(count), fold
                 errors[place], unconverged[place] = scored[key]
     return CrossValidation(denoisings, counts, errors, unconverged)

@@ -32,16 +32,17 @@ def successive_projection(
     space: FunctionSpace, count: int, neighbourhood: Neighbourhood | None
 ) -> Bases:
     """Find up to `count` bases; fewer if the surviving sites span fewer dimensions."""
-    gram, kept = space.uncentred_gram, np.arange(len(space))
+    kept = np.arange(len(space))
     if neighbourhood is None:
-        chosen = _pivots(gram, count)
+        chosen = _pivots(space.uncentred_gram, count)
         averages = chosen[:, None] == kept
     else:
         near = space.distances <= neighbourhood.radius * space.distances.max()
         counts = near.sum(axis=1)
         kept = kept[counts >= neighbourhood.neighbours * np.log(len(space))]
         averages = near[kept] / counts[kept, None]
-        chosen = _pivots(averages @ gram @ averages.T, count)
+        denoised = averages @ space.coordinates
+        chosen = _pivots(denoised @ denoised.T, count)
         averages = averages[chosen]
     return Bases(np.column_stack([averages, np.zeros(len(chosen))]), kept[chosen], kept)
 
