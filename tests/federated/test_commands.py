@@ -1,4 +1,3 @@
-import io
 import json
 import shutil
 from pathlib import Path
@@ -90,13 +89,11 @@ def test_a_site_in_other_software_can_take_part(folder, tmp_path):
         for f in (tmp_path, folder)
     )
     assert_allclose(mixed[BOUNDS], plain[BOUNDS], atol=0.01)
-    clean = (tmp_path / "out" / "predictions.csv").read_text()
+    clean = read_output(tmp_path / "out" / "predictions.csv")
     for table in (tmp_path / "values.csv", tmp_path / "sites.csv"):
         table.write_text(table.read_text().upper().replace("GENDER=", "Gender = "))
     invoke(*command)
-    assert_frame_equal(
-        read_output(tmp_path / "out" / "predictions.csv"), read_output(io.StringIO(clean))
-    )
+    assert_frame_equal(read_output(tmp_path / "out" / "predictions.csv"), clean)
     values[1:].to_csv(tmp_path / "values.csv", index_label="point")
     assert "another grid" in invoke(*command, fails=True)
 

@@ -1,8 +1,7 @@
 """Sites that work in other software, and send two plain tables."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +12,9 @@ from metahunt.core.errors import InputError, listing, suggestion
 from metahunt.core.names import folded
 from metahunt.participants.reading import read_cells
 from metahunt.participants.site_names import site_name
-from metahunt.participants.table import all_covariates
 from metahunt.participants.values import as_numbers, token
 from metahunt.sites.aggregates import SiteProfile, SiteResult
-from metahunt.study.consistency import study_tasks, tasks_of
+from metahunt.study.consistency import all_covariates, study_tasks, tasks_of
 from metahunt.study.loading import Study
 
 
@@ -49,10 +47,11 @@ def read_plain_sites(
 
 def _read_profiles(path: Path, protocol: dict[str, Any], study: Study) -> list[SiteProfile]:
     """One row per site: site, n, and each site covariate, or `name=level` for a share."""
-    frame = read_cells(path, None, ["site", "n", *all_covariates(study)]).frame
-    spelling = _speller(["site", "n", *all_covariates(study)])
+    known = ["site", "n", *all_covariates(study)]
+    frame = read_cells(path, None, known).frame
     parts = {column: column.partition("=") for column in map(str, frame)}
-    given = {spelling(name) for name, _, _ in parts.values()}
+    spellings = _spellings([typed for typed, _, _ in parts.values()], known)
+    given = spellings.values()
     if missing := [name for name in ["site", "n", *study["site_covariates"]] if name not in given]:
         raise InputError(f"{path} has no column {listing(missing)}.")
     sizes = _numbers(frame, "n", path)
@@ -64,7 +63,7 @@ def _read_profiles(path: Path, protocol: dict[str, Any], study: Study) -> list[S
         SiteProfile(site_name(name), int(n)) for name, n in zip(frame["site"], sizes, strict=True)
     ]
     for column, (typed, _, level) in parts.items():
-        if (name := spelling(typed)) not in all_covariates(study):
+        if (name := spellings[typed]) not in all_covariates(study):
             continue
         is_text = name in protocol["categorical"] and not level
         for profile, value in zip(
@@ -93,7 +92,8 @@ def _read_values(
     ):
         if column not in frame and len(known) > 1:
             raise InputError(f"{path} needs a column {column!r}, holding {listing(known)}.")
-        frame[column] = frame[column].map(_speller(known)) if column in frame else known[0]
+        frame[column] = frame.get(column, known[0])
+        frame[column] = frame[column].map(_spellings(frame[column].unique(), known))
         if len(unknown := frame.loc[~frame[column].isin(known), column]):
             raise InputError(
                 f"{path}, row {unknown.index[0]}: unknown {column} {unknown.iloc[0]!r}. "
@@ -127,16 +127,11 @@ def _read_values(
     return results
 
 
-def _speller(known: list[str]) -> Callable[[str], str]:
-    """Gives the known name that a typed one stands for, where only one fits."""
+def _spellings(typed: Iterable[str], known: list[str]) -> dict[str, str]:
+    """The known name that each typed one stands for, where only one fits; else itself."""
     counts = Counter(map(folded, known))
-    spellings = {folded(name): name for name in known if counts[folded(name)] == 1}
-
-    @cache
-    def spelling(typed: str) -> str:
-        return spellings.get(folded(typed), typed)
-
-    return spelling
+    unambiguous = {folded(name): name for name in known if counts[folded(name)] == 1}
+    return {name: unambiguous.get(folded(name), name) for name in typed}
 
 
 def _numbers(frame: pd.DataFrame, column: str, path: Path) -> pd.Series:

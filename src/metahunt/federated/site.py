@@ -24,7 +24,8 @@ def read_sites(
     path: Path, protocol: dict[str, Any], study: Study, name: str | None, every: bool
 ) -> tuple[dict[str, Participants], list[str]]:
     """The file's one site, the one called `name`, or `every` one."""
-    kinds, name = protocol["categorical"], name and site_name(name)
+    kinds = protocol["categorical"]
+    name = name and site_name(name)
     rows, notes = read_participants(path, study, categorical=kinds, lone_site=name or path.stem)
     if every:
         return dict(rows.by_site()), notes

@@ -20,7 +20,7 @@ from metahunt.participants.values import (
     token_set,
     tokens,
 )
-from metahunt.study.consistency import source_columns
+from metahunt.study.consistency import all_covariates, source_columns
 from metahunt.study.loading import Study
 
 
@@ -50,10 +50,6 @@ class Participants:
         return {
             role: self.frame[name].to_numpy() for role, name in names.items() if name in self.frame
         }
-
-
-def all_covariates(study: Study) -> list[str]:
-    return list(dict.fromkeys(study["covariates"] + study["site_covariates"]))
 
 
 def categorical_covariates(participants: Participants, study: Study) -> list[str]:

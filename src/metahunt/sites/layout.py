@@ -9,14 +9,10 @@ import pandas as pd
 from metahunt.core.errors import InputError, listing
 from metahunt.core.seeds import derive_seed
 from metahunt.participants.site_names import refuse_twins, require_sites, site_name
-from metahunt.participants.table import (
-    Participants,
-    all_covariates,
-    categorical_covariates,
-    read_participants,
-)
+from metahunt.participants.table import Participants, categorical_covariates, read_participants
 from metahunt.sites.aggregates import SiteProfile
 from metahunt.sites.grid import SharedGrid, build_grid
+from metahunt.study.consistency import all_covariates
 from metahunt.study.loading import Study
 
 MIN_SITES = 3

@@ -88,6 +88,10 @@ def _check_learner(learner: str | dict[str, Any], task: str, place: str) -> None
         raise InputError(f"{place}: n_estimators must be a multiple of {group}, but is {trees}.")
 
 
+def all_covariates(study: dict[str, Any]) -> list[str]:
+    return list(dict.fromkeys(study["covariates"] + study["site_covariates"]))
+
+
 def source_columns(study: dict[str, Any], names: list[str]) -> list[str]:
     """The file's columns that `names` are made from, each name's own column first."""
     rules = [(name, study["columns"].get(name, {})) for name in names]
@@ -98,7 +102,7 @@ def _refuse_leaks(study: dict[str, Any], outcome: str, source: str) -> None:
     measured = folded(source_columns(study, [outcome])[0])
     if leaks := [
         name
-        for name in dict.fromkeys(study["covariates"] + study["site_covariates"])
+        for name in all_covariates(study)
         if folded(name) in (folded(outcome), folded(study["site"]))
         or measured in map(folded, source_columns(study, [name]))
     ]:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from metahunt.estimators.conformal import sites_needed
-from metahunt.participants.table import Participants, all_covariates
+from metahunt.participants.table import Participants
 from metahunt.reporting.tables import as_text
 from metahunt.sites.layout import Layout
 from metahunt.sites.screening import design_notes
+from metahunt.study.consistency import all_covariates
 from metahunt.study.loading import Study
 
 
