@@ -14,7 +14,7 @@ _HOMES = {
     "MetaRegression": "estimators.meta_regression",
     "elbow_curve": "estimators.hunt.elbow",
     "build_grid": "sites.grid",
-    "evaluate_models": "sites.grid",
+    "evaluate_models": "estimators.site_models",
     "save_model": "storage",
     "load_model": "storage",
     "MetaHuntError": "core.errors",
