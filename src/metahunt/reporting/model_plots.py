@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from metahunt.core.errors import InputError
 from metahunt.reporting.palette import PALETTE
-from metahunt.reporting.style import shortened
+from metahunt.reporting.style import StyledAxes, StyledFigure, shortened
 
 SHOWN_BASES = 6
 _MOST_LABELS = 60
@@ -59,7 +59,7 @@ def plot_intervals(table: pd.DataFrame, axes: Axes | None = None) -> Axes:
     axes.axvline(0, color="#bbbbbb", lw=0.8)
     axes.hlines(place, table["lower"], table["upper"], PALETTE[0])
     axes.plot(table["estimate"], place, "o", color=PALETTE[0])
-    axes.set_yticks(place, map(shortened, table.index))
+    axes.set_yticks(place, map(shortened, table.index), parse_math=False)
     axes.set_ylim(len(table) - 0.5, -0.5)
     return axes
 
@@ -79,7 +79,11 @@ def draw_weights(axes: Axes, weights: pd.DataFrame) -> None:
     named = np.arange(len(shown)) if len(shown) <= _MOST_LABELS else np.array([len(shown) - 1])
     axes.vlines(named - 0.5, 0, 1, "white", lw=1)
     axes.set_xticks(
-        named, [shortened(name, 16) for name in shown.index[named]], rotation=90, size=6
+        named,
+        [shortened(name, 16) for name in shown.index[named]],
+        rotation=90,
+        size=6,
+        parse_math=False,
     )
     axes.set(xlim=(edges[0], edges[-1]), ylim=(0, 1), ylabel="Weight")
 
@@ -87,7 +91,10 @@ def draw_weights(axes: Axes, weights: pd.DataFrame) -> None:
 def _axes(axes: Axes | None) -> Axes:
     from matplotlib import pyplot
 
-    return axes or pyplot.subplots(layout="constrained")[1]
+    if axes is not None:
+        return axes
+    figure = pyplot.figure(FigureClass=StyledFigure, layout="constrained")
+    return figure.add_subplot(axes_class=StyledAxes)
 
 
 def _positions(model: Any, x: Any) -> tuple[Any, Any]:

@@ -1,7 +1,12 @@
-"""One look for every figure."""
+"""One look for every figure, which leaves the user's own matplotlib settings alone."""
 
+import inspect
 import math
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from cycler import cycler
@@ -12,21 +17,57 @@ from matplotlib.figure import Figure
 from metahunt.core.files import PathLike, atomic_path
 from metahunt.reporting.palette import PALETTE
 
-matplotlib.rcParams.update(
-    {
-        "font.size": 8,
-        "axes.titlesize": 8.5,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.prop_cycle": cycler(color=PALETTE),
-        "axes.formatter.limits": (-4, 5),
-        "legend.frameon": False,
-        "lines.linewidth": 1.2,
-        "lines.markersize": 3.5,
-        "pdf.fonttype": 42,
-        "text.parse_math": False,  # a site called "$5 or $10" is not a formula
-    }
-)
+_STYLE: dict[Any, Any] = {
+    "font.size": 8,
+    "axes.titlesize": 8.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.formatter.limits": (-4, 5),
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3.5,
+    "pdf.fonttype": 42,  # TrueType, so that text in a PDF can be searched and edited
+    "text.parse_math": False,  # a site called "$5 or $10" is not a formula
+}
+_style_is_on = ContextVar("style_is_on", default=False)
+
+
+def _in_style(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def styled(*arguments: Any, **options: Any) -> Any:
+        if _style_is_on.get():  # matplotlib's methods call each other thousands of times
+            return method(*arguments, **options)
+        token = _style_is_on.set(True)
+        try:
+            with matplotlib.rc_context(_STYLE):
+                return method(*arguments, **options)
+        finally:
+            _style_is_on.reset(token)
+
+    return styled
+
+
+def _styled(kind: Any) -> Any:
+    """Make each public method of a class run under the style.
+
+    matplotlib reads its global settings whenever it makes or draws an artist, and has none that
+    belong to one figure.
+    """
+    for name, method in inspect.getmembers_static(kind, inspect.isfunction):
+        if name == "__init__" or not name.startswith("_"):
+            setattr(kind, name, _in_style(method))
+    return kind
+
+
+@_styled
+class StyledFigure(Figure):
+    pass
+
+
+@_styled
+class StyledAxes(Axes):
+    pass
 
 
 def panels(
@@ -35,8 +76,11 @@ def panels(
     """A figure of `count` panels; `width` is the figure's and `height` a row's, in inches."""
     columns = min(columns, count)
     rows = math.ceil(count / columns)
-    figure = Figure(figsize=(width, rows * height + 0.6), layout="constrained")
-    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+    figure = StyledFigure(figsize=(width, rows * height + 0.6), layout="constrained")
+    return figure, [
+        figure.add_subplot(rows, columns, index + 1, axes_class=StyledAxes)
+        for index in range(count)
+    ]
 
 
 def shared_legend(figure: Figure, columns: int = 4) -> None:
