@@ -1,12 +1,12 @@
 """A Cholesky solve for compiled loops, where systems are too small to repay a LAPACK call."""
 
 import numpy as np
-from numba import njit
 
 from metahunt.core.arrays import Array
+from metahunt.estimators.compiled import compiled
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@compiled("reassoc", "contract")
 def solve_in_place(matrix: Array, vector: Array, size: int) -> bool:
     """Solve the leading `size` equations from the lower triangle, overwriting both arguments.
 

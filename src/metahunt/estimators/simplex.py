@@ -1,10 +1,10 @@
 """The one solver for quadratic programs over the probability simplex."""
 
 import numpy as np
-from numba import njit
 
 from metahunt.core.arrays import Array
 from metahunt.estimators.cholesky import solve_in_place
+from metahunt.estimators.compiled import compiled
 
 # Both are relative to the problem's scale, so that answers do not depend on units.
 _OPTIMALITY = 1e-12
@@ -26,7 +26,7 @@ def minimise_on_simplex(quadratic: Array, linear: Array | None = None) -> Array:
     return solutions[0] if quadratic.ndim == 2 and linear.ndim == 1 else solutions
 
 
-@njit(cache=True, error_model="numpy")
+@compiled()
 def _solve_batch(quadratics: Array, linears: Array) -> Array:
     """An active-set method: start at the best vertex, and admit one coordinate at a time."""
     size = linears.shape[1]
@@ -76,7 +76,7 @@ def _solve_batch(quadratics: Array, linears: Array) -> Array:
     return solutions
 
 
-@njit(cache=True, error_model="numpy")
+@compiled()
 def _face_step(
     Q: Array,
     gradient: Array,

@@ -1,9 +1,9 @@
 """Coordinate descent on a Gram matrix, which serves the lasso and the projection directions."""
 
 import numpy as np
-from numba import njit
 
 from metahunt.core.arrays import Array
+from metahunt.estimators.compiled import compiled
 
 FOLDS = 10
 _PENALTY_PATH = np.geomspace(1, 1e-4, 100)
@@ -11,7 +11,7 @@ _PATIENCE = 5
 _MOST_SWEEPS = 5000
 
 
-@njit(cache=True, fastmath={"contract"}, error_model="numpy")
+@compiled("contract")
 def descend(
     gram: Array, linear: Array, penalties: Array, x: Array, tolerance: float, floor: float
 ) -> float:

@@ -3,17 +3,17 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from metahunt.core.arrays import Array
 from metahunt.estimators.cholesky import solve_in_place
+from metahunt.estimators.compiled import compiled
 
-_FAST = {"reassoc", "contract", "arcp"}
+_FAST = ("reassoc", "contract", "arcp")
 _MAX_STEPS = 60
 _MAX_LOG_ALPHA = 18.0  # beyond this, the likelihood is lost in rounding
 
 
-@njit(cache=True, fastmath=_FAST, error_model="numpy")
+@compiled(*_FAST)
 def _gamma_terms(x: float) -> tuple[float, float, float]:
     """log Γ, digamma and trigamma, by recurrence to x + 6 and then the asymptotic series."""
     # The product of x … x+5, with its first and second derivatives, gives all three corrections.
@@ -32,7 +32,7 @@ def _gamma_terms(x: float) -> tuple[float, float, float]:
     return log_gamma, digamma - reciprocals, trigamma + reciprocals**2 - second / product
 
 
-@njit(cache=True, fastmath=_FAST, error_model="numpy")
+@compiled(*_FAST)
 def _evaluate(
     beta: Array, X: Array, log_y: Array, weights: Array, penalty: Array, terms: Array
 ) -> float:
@@ -64,7 +64,7 @@ def _evaluate(
     return value
 
 
-@njit(cache=True, fastmath=_FAST, error_model="numpy")
+@compiled(*_FAST)
 def _information(
     X: Array, penalty: Array, terms: Array, observed: float, scaled: Array, out: Array
 ) -> None:
@@ -87,7 +87,7 @@ def _information(
         out[row, row] += penalty[a] + 1e-8 * sites  # keeps aliased covariates at least norm
 
 
-@njit(cache=True, error_model="numpy")
+@compiled()
 def maximise(X: Array, log_y: Array, weights: Array, penalty: Array) -> tuple[Array, float, bool]:
     """X is columns × sites, with the intercept first; `log_y` is bases × sites.
 

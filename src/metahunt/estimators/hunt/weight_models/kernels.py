@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from metahunt.core.arrays import Array
+from metahunt.estimators.compiled import compiled
 from metahunt.estimators.covariates import Design
 
 LINEAR = math.inf  # a Gaussian kernel tends to the linear one as its length grows
@@ -43,7 +43,7 @@ def feature_map(
     return FeatureMap(columns, scale, X[pivots], features[pivots]), features
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@compiled("reassoc", "contract")
 def _pivoted_cholesky(X: Array, max_rank: int) -> tuple[Array, Array, int]:
     """Factor the Gaussian kernel without forming it. Pivots do not depend on the sites' order."""
     sites, width = X.shape

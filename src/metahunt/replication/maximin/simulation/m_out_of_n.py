@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
 from metahunt.core.arrays import Array
 from metahunt.core.seeds import derive_seed
 from metahunt.estimators.cholesky import solve_in_place
+from metahunt.estimators.compiled import compiled
 from metahunt.estimators.simplex import minimise_on_simplex
 from metahunt.replication.maximin.simulation.intervals import proposed_interval
 from metahunt.replication.maximin.simulation.settings import ALPHA, Setting, load_settings
@@ -80,7 +80,7 @@ def plug_in(settings: list[Setting], moments: Array) -> Array:
     return np.array(estimates)
 
 
-@njit(cache=True)
+@compiled()
 def _add_products(data: Array, picks: Array, sums: Array) -> None:
     block = np.empty((picks.shape[2], data.shape[2]))
     for site in range(picks.shape[0]):
@@ -95,7 +95,7 @@ def _add_products(data: Array, picks: Array, sums: Array) -> None:
                     sums[site, resample, i, j] += products[i, j]
 
 
-@njit(cache=True)
+@compiled()
 def _least_squares(moments: Array) -> Array:
     size = moments.shape[2] - 1
     solutions = moments[:, :, size, :size].copy()
