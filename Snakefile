@@ -6,7 +6,7 @@ from metahunt.core.locking import lock_folder
 from metahunt.study.workflow import study_and_folder
 
 resolved, folder = study_and_folder(config, workflow.overwrite_configfiles)
-config.update(resolved, out=".")
+config.update(resolved.as_json(), out=".")
 held_locks = []
 
 

@@ -21,6 +21,7 @@ from metahunt.replication.hunt.regimes import Regime, simulate
 from metahunt.reporting.tables import as_text
 from metahunt.sites.learners import build_learner, fit_effect, fit_regression
 from metahunt.sites.nuisance import Experiment
+from metahunt.study.sections import LearnerChoice
 
 TREES = 200, 100
 COUNTS = [2, 3, 4, 5, 6]
@@ -66,8 +67,12 @@ def main() -> None:
         return model.predict(W[:1]), model.predict_interval(W[:1])
 
     def forests() -> object:
-        effect = fit_effect(build_learner("causal_forest", TREES[0], 5, 0), trial)
-        outcome = fit_regression(build_learner("random_forest", TREES[1], 5, 0), X, trial.y)
+        effect = fit_effect(
+            build_learner(LearnerChoice(name="causal_forest"), TREES[0], 5, 0), trial
+        )
+        outcome = fit_regression(
+            build_learner(LearnerChoice(name="random_forest"), TREES[1], 5, 0), X, trial.y
+        )
         return effect(grid), outcome(grid)
 
     work = {

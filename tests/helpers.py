@@ -14,7 +14,6 @@ from metahunt.core.files import read_frames
 from metahunt.participants.simulated import simulate_study
 from metahunt.pipeline import grids, prediction, preparation
 from metahunt.pipeline.presentation import read_findings
-from metahunt.study.dependencies import site_settings
 from metahunt.study.loading import load_study
 
 ROOT = Path(__file__).parents[1]
@@ -54,9 +53,9 @@ def run_stages(study_file):
     study, work, batch = load_study(study_file), study_file.parent / "work", "1of1"
     rows, layout, results = work / "rows", work / "layout", work / "results"
     preparation.prepare_data(study, [], rows, layout, results)
-    fits = [work / f"fit{number}" for number, _ in enumerate(study["hypotheses"])]
-    for name, path in zip(study["hypotheses"], fits, strict=True):
-        preparation.fit_site_models(site_settings(study, name), rows, layout, batch, path)
+    fits = [work / f"fit{number}" for number, _ in enumerate(study.hypotheses)]
+    for name, path in zip(study.hypotheses, fits, strict=True):
+        preparation.fit_site_models(study.only(name), rows, layout, batch, path)
     grids.evaluate_on_grid(layout, fits, batch, work / "values")
     cases = prediction.read_cases(study, layout, results, work / "values")
     prediction.select_k(cases, batch, work / "tuning")

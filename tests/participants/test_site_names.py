@@ -31,7 +31,7 @@ def test_either_form_of_an_accent_names_the_site_in_a_study_file(tmp_path, rows)
     learners = {DECOMPOSED: {"prediction": "sklearn.linear_model.Ridge"}}
     layout = layout_of(tmp_path, rows, targets={"sites": [DECOMPOSED]}, site_learners=learners)
     assert layout.new == [COMPOSED] and COMPOSED not in layout.sources
-    assert list(load_study(tmp_path / "study.yaml")["site_learners"]) == [COMPOSED]
+    assert list(load_study(tmp_path / "study.yaml").site_learners) == [COMPOSED]
 
 
 @pytest.mark.parametrize("name", ["zürich", "ZÜRICH"])

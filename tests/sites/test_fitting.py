@@ -79,7 +79,7 @@ def test_the_outcomes_unit_only_scales_the_functions():
 
 def test_one_arm_and_small_sites_are_refused_with_their_counts():
     causal, prediction = fit(trial(50).assign(**{"t:first": 1.0}))
-    assert (causal.excluded, causal.values) == ("only one arm (50 treated, 0 control)", None)
+    assert (str(causal.excluded), causal.values) == ("only one arm (50 treated, 0 control)", None)
     assert prediction.values is not None
     assert "fewer than 20 participants" in fit(trial(12))[1].excluded
 

@@ -2,7 +2,6 @@ import os
 
 from metahunt.core.files import file_hash
 from metahunt.core.installation import source_hash
-from metahunt.study.loading import input_files
 from metahunt.study.workflow import study_and_folder
 
 study, OUT = study_and_folder(config, workflow.overwrite_configfiles)
@@ -10,8 +9,8 @@ study, OUT = study_and_folder(config, workflow.overwrite_configfiles)
 CONDA = "../envs/metahunt.yaml"
 
 # In a rule's params, this reruns it when the content of the user's files changes.
-DATA_HASHES = [file_hash(path) for path in input_files(study)]
-DATA_MB = sum(path.stat().st_size for path in input_files(study)) / 1e6
+DATA_HASHES = [file_hash(path) for path in study.input_files()]
+DATA_MB = sum(path.stat().st_size for path in study.input_files()) / 1e6
 
 # Data files that rules download or generate. An analysis adds its own, for provenance.json.
 OBTAINED_DATA = []
@@ -63,7 +62,7 @@ def verbatim(value):
 
 def settings(*keys):
     """The part of the study that a rule reads, so that no other change reruns it."""
-    return verbatim({key: study[key] for key in keys if key in study})
+    return verbatim(study)
 
 
 def scaled(base, per_input_mb=0):

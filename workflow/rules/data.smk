@@ -1,4 +1,4 @@
-if "path" not in study["data"] and "url" in study["data"]:
+if not study.data.path and study.data.url:
 
     localrules:
         download_data,
@@ -6,7 +6,7 @@ if "path" not in study["data"] and "url" in study["data"]:
     rule download_data:
         """Fetch and verify the data. It runs locally, since compute nodes are often offline."""
         output:
-            out(f"data/{os.path.basename(study['data']['url'])}"),
+            out(f"data/{os.path.basename(study.data.url)}"),
         log:
             log_file("download_data"),
         benchmark:
@@ -17,14 +17,14 @@ if "path" not in study["data"] and "url" in study["data"]:
             mem_mb=scaled(500),
             runtime=scaled(30),
         params:
-            url=verbatim(study["data"]["url"]),
-            checksum=study["data"]["checksum"],
+            url=verbatim(study.data.url),
+            checksum=study.data.checksum,
         script:
             "../../scripts/download_data.py"
 
     OBTAINED_DATA.append(rules.download_data.output[0])
 
-elif "path" not in study["data"]:
+elif not study.data.path:
 
     rule simulate_data:
         """Generate the bundled study's participants, and its true effects."""
@@ -41,8 +41,8 @@ elif "path" not in study["data"]:
             mem_mb=scaled(1000),
             runtime=scaled(10),
         params:
-            seed=study["seed"],
-            shape=study["data"]["simulate"],
+            seed=study.seed,
+            shape=study.data.simulate.as_json(),
             code=source_hash("participants"),
         script:
             "../../scripts/simulate_data.py"
@@ -68,7 +68,7 @@ rule prepare_data:
         mem_mb=scaled(1000 + 40 * DATA_MB, 40),
         runtime=scaled(10 + DATA_MB / 10),
     params:
-        study=verbatim(without(study, "alpha", "batches", "methods", "n_bases", "report", "title")),
+        study=verbatim(study),
         data=DATA_HASHES,
         code=source_hash(*SITE_CODE),
     script:

@@ -1,5 +1,5 @@
 def batches(part):
-    total, size = study[part]["repetitions"], study[part]["batch"]
+    total, size = getattr(study, part).repetitions, getattr(study, part).batch
     spans = [(start + 1, min(start + size, total)) for start in range(0, total, size)]
     return [out(f"work/{part}/{first}-{last}.parquet") for first, last in spans]
 
@@ -9,4 +9,4 @@ def repetitions(wildcards):
 
 
 def batch_minutes(part, each):
-    return 5 + each * min(study[part]["batch"], study[part]["repetitions"])
+    return 5 + each * min(getattr(study, part).batch, getattr(study, part).repetitions)

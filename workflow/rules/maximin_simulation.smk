@@ -3,8 +3,8 @@ include: "maximin_batches.smk"
 
 SIMULATION_CODE = source_hash("estimators", "replication/maximin/simulation")
 SIMULATION_TABLES = ["intervals", "intervals_uninflated", "resampling"]
-SIMULATION_TABLES += ["survival"] if study["survival"]["repetitions"] else []
-DIMENSION_COST = max(1, study["intervals"]["covariates"] / 500) ** 2
+SIMULATION_TABLES += ["survival"] if study.survival.repetitions else []
+DIMENSION_COST = max(1, study.intervals.covariates / 500) ** 2
 
 
 rule maximin_intervals:
@@ -21,9 +21,9 @@ rule maximin_intervals:
         runtime=scaled(batch_minutes("intervals", 0.2 * DIMENSION_COST)),
     params:
         repetitions=repetitions,
-        seed=study["seed"],
-        settings=study["settings"],
-        covariates=study["intervals"]["covariates"],
+        seed=study.seed,
+        settings=study.settings,
+        covariates=study.intervals.covariates,
         code=SIMULATION_CODE,
     script:
         "../../scripts/maximin_intervals.py"
@@ -39,13 +39,13 @@ rule maximin_resampling:
     conda:
         CONDA
     resources:
-        mem_mb=scaled(700 + study["resampling"]["resamples"] / 5),
-        runtime=scaled(batch_minutes("resampling", study["resampling"]["resamples"] / 10_000)),
+        mem_mb=scaled(700 + study.resampling.resamples / 5),
+        runtime=scaled(batch_minutes("resampling", study.resampling.resamples / 10_000)),
     params:
         repetitions=repetitions,
-        seed=study["seed"],
-        settings=study["settings"],
-        resamples=study["resampling"]["resamples"],
+        seed=study.seed,
+        settings=study.settings,
+        resamples=study.resampling.resamples,
         code=SIMULATION_CODE,
     script:
         "../../scripts/maximin_resampling.py"
@@ -62,11 +62,11 @@ rule maximin_survival:
         CONDA
     resources:
         mem_mb=scaled(700),
-        runtime=scaled(batch_minutes("survival", study["survival"]["centres"] / 30)),
+        runtime=scaled(batch_minutes("survival", study.survival.centres / 30)),
     params:
         repetitions=repetitions,
-        seed=study["seed"],
-        centres=study["survival"]["centres"],
+        seed=study.seed,
+        centres=study.survival.centres,
         code=SIMULATION_CODE,
     script:
         "../../scripts/maximin_survival.py"

@@ -1,13 +1,12 @@
 from metahunt.core.files import content_hash, safe_name
-from metahunt.study.consistency import study_tasks
-from metahunt.study.dependencies import batch_counts, batch_names, site_settings, without
+from metahunt.study.batches import batch_counts, batch_names
 from metahunt.study.loading import NO_DATA
 from metahunt.study.workflow import stop
 
-if not {"path", "url", "simulate"} & set(study["data"]):
+if not (study.data.path or study.data.url or study.data.simulate):
     stop(NO_DATA)
 
-TASKS = study_tasks(study)
+TASKS = study.active_tasks
 BATCHES = {kind: batch_names(count) for kind, count in batch_counts(study).items()}
 
 # Each stage hashes the code that it runs, since Snakemake does not follow imports.

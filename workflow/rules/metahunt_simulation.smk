@@ -1,6 +1,6 @@
-from metahunt.study.dependencies import batch_names
+from metahunt.study.batches import batch_names
 
-SIMULATION_BATCHES = batch_names(-(-study["repetitions"] // study["repetitions_per_job"]))
+SIMULATION_BATCHES = batch_names(-(-study.repetitions // study.repetitions_per_job))
 
 
 rule simulate_regimes:
@@ -15,7 +15,7 @@ rule simulate_regimes:
         CONDA
     resources:
         mem_mb=scaled(1000),
-        runtime=scaled(10 + study["repetitions_per_job"]),
+        runtime=scaled(10 + study.repetitions_per_job),
     params:
         study=settings("seed", "repetitions", "regimes"),
         code=source_hash("estimators", "replication/hunt/regimes.py", "replication/hunt/study.py"),
@@ -41,7 +41,7 @@ rule simulation_report:
         mem_mb=scaled(1000),
         runtime=scaled(10),
     params:
-        seed=study["seed"],
+        seed=study.seed,
         code=source_hash("estimators", "replication/hunt", "reporting"),
     script:
         "../../scripts/simulation_report.py"

@@ -1,4 +1,4 @@
-METHOD_SETTINGS = verbatim(without(study, "batches", "report", "title"))
+METHOD_SETTINGS = verbatim(study)
 
 
 rule select_k:

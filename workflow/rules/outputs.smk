@@ -5,7 +5,7 @@ ESTIMATES = [
 ]
 TABLES = [task + part for task in TASKS for part in ("", "_by_hypothesis", "_differences")]
 PREDICTIONS = (
-    ["predictions.csv", "predicted_functions.csv"] if any(study["targets"].values()) else []
+    ["predictions.csv", "predicted_functions.csv"] if study.targets else []
 )
 
 

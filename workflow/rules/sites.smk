@@ -3,8 +3,8 @@ FIT_INPUTS = [DATA_HASHES, source_hash(*SITE_CODE)]
 # Prepared files are rewritten when any hypothesis changes, so the fits ignore their age. Snakemake
 # then overlooks changed params too, so all that a fit depends on goes into its file name.
 FITS = {
-    f"{safe_name(name)}.{content_hash([site_settings(study, name), FIT_INPUTS])[:12]}": name
-    for name in study["hypotheses"]
+    f"{safe_name(name)}.{content_hash([study.only(name).as_json(), FIT_INPUTS])[:12]}": name
+    for name in study.hypotheses
 }
 
 
@@ -26,7 +26,7 @@ rule fit_site_models:
         mem_mb=scaled(1000, 50),
         runtime=scaled(30, 10),
     params:
-        study=lambda wildcards: site_settings(study, FITS[wildcards.hypothesis]),
+        study=lambda wildcards: study.only(FITS[wildcards.hypothesis]),
     script:
         "../../scripts/fit_site_models.py"
 

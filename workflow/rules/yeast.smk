@@ -1,8 +1,8 @@
 YEAST_CODE = source_hash("estimators", "replication/maximin/yeast")
 YEAST_FILES = [
-    out(f"work/data/{os.path.basename(source['url'])}") for source in study["files"].values()
+    out(f"work/data/{os.path.basename(source.url)}") for _, source in study.files
 ]
-if "path" not in study["data"]:
+if not study.data.path:
     OBTAINED_DATA += YEAST_FILES
 
 

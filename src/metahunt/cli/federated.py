@@ -31,15 +31,18 @@ def grid(
     from metahunt.federated.documents import write_document
     from metahunt.federated.protocol import grid_protocol, grid_table, maximin_protocol
     from metahunt.reporting.tables import write_csv
-    from metahunt.study.loading import load_analysis, named_files
+    from metahunt.study.loading import load_analysis
+    from metahunt.study.sections import Targets
 
     study = load_analysis(study_file)
     if data:
-        study["targets"] = {"path": str(data)}
+        study = study.changed(targets=Targets(path=data))
     if target:
-        study["targets"]["sites"] = list(target)
+        study = study.changed(targets=study.targets.changed(sites=list(target)))
     table = out.with_suffix(".grid.csv")
-    refuse_overwrite([out, table], [study_file, *named_files(study)])
+    refuse_overwrite(
+        [out, table], [study_file, *study.data.path, *filter(None, [study.targets.path])]
+    )
     protocol = maximin_protocol(study) if maximin else grid_protocol(study, private=not exact_rows)
     write_document(out, protocol)
     click.echo(f"Wrote {out}. Send it to each site.")
@@ -48,7 +51,7 @@ def grid(
         points = (
             "the targets' OWN ROWS"
             if exact_rows
-            else f"centres of at least {study['limits']['min_cell_size']} participants"
+            else f"centres of at least {study.limits.min_cell_size} participants"
         )
         click.echo(
             f"It discloses the study's settings, each target's size and covariate summaries, and "
@@ -87,7 +90,7 @@ def site(
     )
 
     protocol, study = read_protocol(protocol_file)
-    study["data"] |= given(reading)
+    study = study.changed(data=study.data.changed(**given(reading)))
     sites, notes = read_sites(data, protocol, study, name, each)
     for note in notes:
         click.echo(note)
@@ -190,19 +193,19 @@ def maximin(study_file: str, data: Path | None, out: Path | None) -> None:
     from metahunt.participants.sources import data_file
     from metahunt.participants.table import read_participants
     from metahunt.reporting.maximin_report import write_maximin_report
-    from metahunt.study.loading import find_study, input_files, load_analysis
+    from metahunt.study.loading import find_study, load_analysis
 
     study = load_analysis(study_file, data)
-    with direct_run(study, out, "maximin", [find_study(study_file), *input_files(study)]) as folder:
+    with direct_run(
+        study, out, "maximin", [find_study(study_file), *study.input_files()]
+    ) as folder:
         protocol = maximin_protocol(study)
         with data_file(study) as path:
             rows, notes = read_participants(path, study, categorical=protocol["categorical"])
         for note in notes:
             click.echo(note)
         results = {
-            name: [
-                regression_result(own, study, h, protocol["levels"]) for h in study["hypotheses"]
-            ]
+            name: [regression_result(own, study, h, protocol["levels"]) for h in study.hypotheses]
             for name, own in rows.by_site()
         }
         write_maximin_report(

@@ -15,7 +15,7 @@ from metahunt.core.errors import MetaHuntError
 from metahunt.core.files import write_json
 from metahunt.core.installation import BUNDLE
 from metahunt.core.jobs import ERROR_MARK
-from metahunt.study.loading import input_files, load_study
+from metahunt.study.loading import load_study
 from metahunt.study.workflow import default_folder
 
 # With these, Snakemake's own output is what the user asked for.
@@ -31,9 +31,9 @@ def launch(
 ) -> None:
     study = load_study(study_file, data)
     folder = (out or default_folder(study)).resolve()
-    with claimed(folder, [study_file, *input_files(study)], "run"):
+    with claimed(folder, [study_file, *study.input_files()], "run"):
         resolved = folder / "work" / "study.json"
-        write_json(resolved, study | {"out": "."})
+        write_json(resolved, study.as_json() | {"out": "."})
         command = [sys.executable, "-m", "snakemake", *_with_absolute_paths(options)]
         command += ["--snakefile", str(BUNDLE / "workflow" / "Snakefile"), "--nolock"]
         command += ["--directory", str(folder), "--configfile", str(resolved)]
@@ -43,7 +43,7 @@ def launch(
             if subprocess.run(command, check=False).returncode:
                 raise MetaHuntError("Snakemake failed; its message is above.")
             return
-        click.echo(f"Running {study['name']} in {out or default_folder(study)}")
+        click.echo(f"Running {study.name} in {out or default_folder(study)}")
         _run_with_progress(command, folder)
     show_result(folder)
 

@@ -11,7 +11,7 @@ from metahunt.core.errors import InputError
 from metahunt.core.files import write_json
 from metahunt.core.locking import lock_folder
 from metahunt.reporting.provenance import provenance
-from metahunt.study.loading import Study
+from metahunt.study.settings import Study
 from metahunt.study.workflow import default_folder
 
 _OUTPUTS = (

@@ -10,8 +10,7 @@ from metahunt.estimators.precision import noise_share
 from metahunt.evaluation.site_table import positions, site_covariates
 from metahunt.methods.case import Case
 from metahunt.sites.layout import Layout
-from metahunt.study.consistency import covariates_of, tasks_of
-from metahunt.study.loading import Study
+from metahunt.study.settings import Study
 
 # Given a task, hypothesis and target: every usable site's values on that target's grid.
 GridValues = Callable[[str, str, str], Array]
@@ -22,7 +21,7 @@ class Cases:
         self, study: Study, layout: Layout, results: pd.DataFrame, values: GridValues | None = None
     ) -> None:
         self.study, self.layout, self._values = study, layout, values
-        self.site_covariates = site_covariates(layout.profiles, study["site_covariates"])
+        self.site_covariates = site_covariates(layout.profiles, study.site_covariates)
         usable = results[results["excluded"] == ""].sort_values("site")
         self._usable = {key: rows for key, rows in usable.groupby(["task", "hypothesis"])}
         # A site excluded from everything shares nothing when federated, so it sets no scale.
@@ -30,7 +29,7 @@ class Cases:
         self._positions: dict[tuple[str, ...], pd.DataFrame] = {}
 
     def hypotheses(self, task: str) -> list[str]:
-        return [name for name in self.study["hypotheses"] if task in tasks_of(self.study, name)]
+        return [name for name in self.study.hypotheses if task in self.study.tasks_of(name)]
 
     def by_target(self, task: str, targets: list[str]) -> Iterator[list[Case]]:
         for target in targets:
@@ -64,7 +63,7 @@ class Cases:
         )
 
     def _positions_for(self, task: str, hypothesis: str) -> pd.DataFrame:
-        names = covariates_of(self.study, hypothesis, task) if self.study["covariate_shift"] else []
+        names = self.study.covariates_of(hypothesis, task) if self.study.covariate_shift else []
         if tuple(names) not in self._positions:
             self._positions[tuple(names)] = positions(self.layout.profiles, names, self._counted)
         return self._positions[tuple(names)]

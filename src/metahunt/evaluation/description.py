@@ -37,7 +37,7 @@ def showcase(layout: Layout) -> str:
 def describe(cases: Cases, task: str) -> list[Description]:
     layout, target = cases.layout, showcase(cases.layout)
     points = layout.grid.points.iloc[layout.grid.indices[target]]
-    least = cases.study["limits"]["min_cell_size"] / layout.profiles[target].size
+    least = cases.study.limits.min_cell_size / layout.profiles[target].size
     labels, averaging = _bins(points, layout.grid.weights[target], least)
     descriptions = []
     with recorded_not_warned():
@@ -45,7 +45,7 @@ def describe(cases: Cases, task: str) -> list[Description]:
             weights = np.vstack([model.weights_, model.predict_weights(W)])
             order = np.argsort(-weights.mean(axis=0) - weights[-1], kind="stable")
             names = [f"basis {number}" for number in range(1, len(order) + 1)]
-            curves = labels.assign(**_function(model, W, case, cases.study["alpha"], averaging))
+            curves = labels.assign(**_function(model, W, case, cases.study.alpha, averaging))
             curves[names] = averaging @ model.bases_[order].T
             descriptions.append(
                 Description(
@@ -68,7 +68,7 @@ def predicted_functions(cases: Cases, task: str, targets: list[str]) -> pd.DataF
             keys = {"task": task, "hypothesis": case.hypothesis, "site": case.target}
             place = {"point": grid.indices[case.target] + 1, "weight": case.grid_weights}
             frames.append(
-                pd.DataFrame(keys | place | _function(model, W, case, cases.study["alpha"], None))
+                pd.DataFrame(keys | place | _function(model, W, case, cases.study.alpha, None))
             )
     return pd.concat(frames, ignore_index=True)
 

@@ -11,8 +11,7 @@ from metahunt.evaluation.site_table import unknown_covariates
 from metahunt.methods.registry import METHODS
 from metahunt.sites.layout import Layout
 from metahunt.sites.screening import design_notes, with_benchmarks
-from metahunt.study.consistency import study_tasks
-from metahunt.study.loading import Study
+from metahunt.study.settings import Study
 
 _ESTIMATE = [*KEYS, "method", "estimate", "lower", "upper"]
 
@@ -22,9 +21,9 @@ class Findings:
         self, study: Study, layout: Layout, results: pd.DataFrame, estimates: pd.DataFrame
     ) -> None:
         """`results` describes the sites. Benchmarks are added, unless it has them."""
-        self.study, self.layout, self.tasks = study, layout, study_tasks(study)
+        self.study, self.layout, self.tasks = study, layout, study.active_tasks
         self.results = results if "benchmark" in results else with_benchmarks(results, study)
-        ranks = {"hypothesis": list(study["hypotheses"]), "method": list(METHODS)}
+        ranks = {"hypothesis": list(study.hypotheses), "method": list(METHODS)}
         self._estimates = estimates.sort_values(
             [*KEYS, "method"],
             key=lambda column: (
@@ -61,7 +60,7 @@ class Findings:
 
     @property
     def notes(self) -> list[str]:
-        unknown = unknown_covariates(self.layout.profiles, self.study["site_covariates"])
+        unknown = unknown_covariates(self.layout.profiles, self.study.site_covariates)
         return self.layout.notes + unknown + design_notes(self.results, self.study)
 
     def of_task(self, task: str) -> pd.DataFrame:

@@ -21,12 +21,11 @@ from metahunt.participants.site_names import refuse_twins
 from metahunt.reporting.study.figures import draw_task
 from metahunt.reporting.study.outputs import write_tables
 from metahunt.reporting.study.report import write_study_report
-from metahunt.sites.aggregates import SiteProfile, SiteResult, results_frame
+from metahunt.sites.aggregates import Exclusion, SiteProfile, SiteResult, results_frame
 from metahunt.sites.grid import SharedGrid
 from metahunt.sites.layout import Layout, validation_sample
 from metahunt.sites.screening import require_sources
-from metahunt.study.consistency import study_tasks
-from metahunt.study.loading import Study
+from metahunt.study.settings import Study
 
 _ON_THE_GRID = (
     "Sites shared no rows. Each held-out site is therefore judged on the shared grid: its "
@@ -36,7 +35,11 @@ _ON_THE_GRID = (
 
 def unpack(summaries: dict[str, dict[str, Any]]) -> tuple[list[SiteProfile], list[SiteResult]]:
     profiles = [SiteProfile(**summary["profile"]) for summary in summaries.values()]
-    return profiles, [SiteResult(**r) for summary in summaries.values() for r in summary["results"]]
+    return profiles, [
+        SiteResult(**r | {"excluded": Exclusion(r["excluded"]) if r["excluded"] else None})
+        for summary in summaries.values()
+        for r in summary["results"]
+    ]
 
 
 def coordinate(
@@ -47,7 +50,7 @@ def coordinate(
     folder: Path,
 ) -> None:
     cases, table = _cases(protocol, study, profiles, results)
-    layout, tasks, estimates = cases.layout, study_tasks(study), []
+    layout, tasks, estimates = cases.layout, study.active_tasks, []
     has_estimates = table.loc[table["excluded"] == "", "estimate"].notna().all()
     for task in tasks:
         methods = {

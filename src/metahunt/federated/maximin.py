@@ -12,7 +12,7 @@ from metahunt.estimators.maximin.summaries import SiteSummary, summarise_site
 from metahunt.participants.site_names import refuse_twins
 from metahunt.participants.table import Participants
 from metahunt.sites.linear import site_regression, target_regression
-from metahunt.study.loading import Study
+from metahunt.study.settings import Study
 
 Results = dict[str, list[dict[str, Any]]]  # by site: one entry per hypothesis
 
@@ -35,12 +35,12 @@ def regression_result(
 
 
 def _obstacle(X: pd.DataFrame, study: Study, hypothesis: str) -> str:
-    limits, treatment = study["limits"], study["hypotheses"][hypothesis].get("treatment")
-    if len(X) < limits["min_site_size"]:
-        return f"fewer than {limits['min_site_size']} participants ({len(X)} usable rows)"
+    limits, treatment = study.limits, study.hypotheses[hypothesis].treatment
+    if len(X) < limits.min_site_size:
+        return f"fewer than {limits.min_site_size} participants ({len(X)} usable rows)"
     for name, values in X.items():
         # A covariance with a column in which few people differ would describe those people.
-        least = limits["min_arm_size" if name == treatment else "min_cell_size"]
+        least = limits.min_arm_size if name == treatment else limits.min_cell_size
         differing = len(values) - np.unique(values, return_counts=True)[1].max()
         if differing < least:
             return f"fewer than {least} who differ from the rest in {name} ({differing})"
@@ -55,7 +55,7 @@ def fit_maximin(
     targets = target.sites if target else []
     refuse_twins([*targets, *results], study, "The target and the sources")
     results = {site: own for site, own in results.items() if site not in targets}
-    for position, hypothesis in enumerate(study["hypotheses"]):
+    for position, hypothesis in enumerate(study.hypotheses):
         own = {site: entries[position] for site, entries in results.items()}
         left_out = [
             (hypothesis, site, entry["excluded"])
@@ -72,8 +72,8 @@ def fit_maximin(
             raise InputError(f"{hypothesis} has {len(usable)} usable sites, and needs 2.{example}")
         rows = target and target_regression(target, study, hypothesis, levels)
         model = Maximin(
-            study["maximin"]["delta"],
-            random_state=derive_seed(study["seed"], "maximin", hypothesis),
+            study.maximin.delta,
+            random_state=derive_seed(study.seed, "maximin", hypothesis),
         )
         fits[hypothesis] = model.fit_summaries(usable, target=rows)
         excluded += left_out

@@ -13,9 +13,8 @@ from metahunt.core.names import folded
 from metahunt.participants.reading import read_cells
 from metahunt.participants.site_names import site_name
 from metahunt.participants.values import as_numbers, token
-from metahunt.sites.aggregates import SiteProfile, SiteResult
-from metahunt.study.consistency import all_covariates, study_tasks, tasks_of
-from metahunt.study.loading import Study
+from metahunt.sites.aggregates import Exclusion, SiteProfile, SiteResult
+from metahunt.study.settings import Study
 
 
 def read_plain_sites(
@@ -35,24 +34,22 @@ def read_plain_sites(
                     "once."
                 )
     wanted = [
-        (site, h, task)
-        for site in sizes
-        for h in study["hypotheses"]
-        for task in tasks_of(study, h)
+        (site, h, task) for site in sizes for h in study.hypotheses for task in study.tasks_of(h)
     ]
     return profiles, [
-        results.get(key) or SiteResult(*key, 0, "no values in the table") for key in wanted
+        results.get(key) or SiteResult(*key, 0, Exclusion("no values in the table"))
+        for key in wanted
     ]
 
 
 def _read_profiles(path: Path, protocol: dict[str, Any], study: Study) -> list[SiteProfile]:
     """One row per site: site, n, and each site covariate, or `name=level` for a share."""
-    known = ["site", "n", *all_covariates(study)]
+    known = ["site", "n", *study.all_covariates]
     frame = read_cells(path, None, known).frame
     parts = {column: column.partition("=") for column in map(str, frame)}
     spellings = _spellings([typed for typed, _, _ in parts.values()], known)
     given = spellings.values()
-    if missing := [name for name in ["site", "n", *study["site_covariates"]] if name not in given]:
+    if missing := [name for name in ["site", "n", *study.site_covariates] if name not in given]:
         raise InputError(f"{path} has no column {listing(missing)}.")
     sizes = _numbers(frame, "n", path)
     if not (sizes > 0).all():
@@ -63,7 +60,7 @@ def _read_profiles(path: Path, protocol: dict[str, Any], study: Study) -> list[S
         SiteProfile(site_name(name), int(n)) for name, n in zip(frame["site"], sizes, strict=True)
     ]
     for column, (typed, _, level) in parts.items():
-        if (name := spellings[typed]) not in all_covariates(study):
+        if (name := spellings[typed]) not in study.all_covariates:
             continue
         is_text = name in protocol["categorical"] and not level
         for profile, value in zip(
@@ -86,8 +83,8 @@ def _read_values(
         path, ["site", "point", "value"], ["hypothesis", "task", "n", "estimate", "se"]
     ).frame
     for column, known in (
-        ("hypothesis", list(study["hypotheses"])),
-        ("task", study_tasks(study)),
+        ("hypothesis", list(study.hypotheses)),
+        ("task", study.active_tasks),
         ("site", list(sizes)),
     ):
         if column not in frame and len(known) > 1:

@@ -10,21 +10,19 @@ from metahunt.core.errors import InputError
 from metahunt.federated.documents import read_document, sealed
 from metahunt.participants.sources import data_file
 from metahunt.participants.table import Participants, categorical_covariates, read_participants
-from metahunt.reporting.provenance import is_simulated
 from metahunt.sites.grid import SharedGrid
 from metahunt.sites.layout import read_targets, shared_grid, site_profile
 from metahunt.sites.linear import common_levels
-from metahunt.study.dependencies import without
-from metahunt.study.loading import Study, resolve_study
+from metahunt.study.settings import Study
 
 _AT_EVERY_SITE = ("missing", "case_sensitive_sites")  # other data settings describe one file
 
 
 def study_targets(study: Study) -> Participants | None:
     """Only their covariates are read."""
-    if not any(study["targets"].values()):
+    if not study.targets:
         return None
-    return read_targets(study, None if "path" in study["targets"] else study_covariates(study))
+    return read_targets(study, None if study.targets.path else study_covariates(study))
 
 
 def study_covariates(study: Study) -> Participants:
@@ -33,7 +31,7 @@ def study_covariates(study: Study) -> Participants:
 
 
 def grid_protocol(study: Study, private: bool) -> dict[str, Any]:
-    study = study | {"grid": study["grid"] | {"private": private}}
+    study = study.changed(grid=study.grid.changed(private=private))
     targets = study_targets(study)
     if targets is None:
         raise InputError(
@@ -51,15 +49,13 @@ def grid_protocol(study: Study, private: bool) -> dict[str, Any]:
 
 def maximin_protocol(study: Study) -> dict[str, Any]:
     example = study_targets(study) or study_covariates(study)
-    levels = common_levels(
-        example.covariates(study["covariates"]), study["limits"]["min_cell_size"]
-    )
+    levels = common_levels(example.covariates(study.covariates), study.limits.min_cell_size)
     return _protocol("maximin", study, example, levels=levels)
 
 
 def read_protocol(path: Path) -> tuple[dict[str, Any], Study]:
     protocol = read_document(path, "protocol")
-    return protocol, resolve_study(protocol["study"], path.parent, str(path))
+    return protocol, Study.checked(protocol["study"], path.parent, str(path))
 
 
 def grid_table(protocol: dict[str, Any]) -> pd.DataFrame:
@@ -71,10 +67,10 @@ def grid_table(protocol: dict[str, Any]) -> pd.DataFrame:
 def _protocol(
     estimator: str, study: Study, example: Participants, **content: Any
 ) -> dict[str, Any]:
-    shared = without(study, "data", "targets", "batches")
-    shared["data"] = {key: value for key, value in study["data"].items() if key in _AT_EVERY_SITE}
-    if is_simulated(study):
-        shared["data"]["simulate"] = study["data"]["simulate"]
+    shared = study.model_dump(mode="json", exclude={"targets", "batches"})
+    shared["data"] = {key: value for key, value in shared["data"].items() if key in _AT_EVERY_SITE}
+    if study.is_simulated:
+        shared["data"]["simulate"] = study.data.as_json()["simulate"]
     kinds = categorical_covariates(example, study)
     return sealed(
         "protocol", {"estimator": estimator, "study": shared, "categorical": kinds} | content

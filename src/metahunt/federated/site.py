@@ -10,14 +10,13 @@ from metahunt.federated.documents import sealed
 from metahunt.federated.maximin import regression_result
 from metahunt.participants.site_names import require_sites, site_name
 from metahunt.participants.table import Participants, read_participants
-from metahunt.sites.aggregates import SiteProfile, SiteResult
+from metahunt.sites.aggregates import Exclusion, SiteProfile, SiteResult
 from metahunt.sites.fitting import Site
 from metahunt.sites.grid import SharedGrid
 from metahunt.sites.layout import site_profile
 from metahunt.sites.learners import protects_individuals
-from metahunt.study.consistency import tasks_of
-from metahunt.study.loading import Study
-from metahunt.study.schema import load_schema
+from metahunt.study.sections import Limits
+from metahunt.study.settings import Study
 
 
 def read_sites(
@@ -39,14 +38,13 @@ def read_sites(
 
 def weaknesses(protocol: dict[str, Any], study: Study, name: str, rows: Participants) -> list[str]:
     """Ways in which the protocol protects participants less than the defaults do."""
-    defaults = load_schema("metahunt")["properties"]["limits"]["properties"]
     found = [
-        f"limits.{key} is {study['limits'][key]}, below {rule['default']}"
-        for key, rule in defaults.items()
-        if key.startswith("min_") and study["limits"][key] < rule["default"]
+        f"limits.{key} is {asked}, below {default}"
+        for (key, default), (_, asked) in zip(Limits(), study.limits, strict=True)
+        if key.startswith("min_") and asked < default
     ]
-    for hypothesis in study["hypotheses"] if protocol["estimator"] == "metahunt" else []:
-        for task in tasks_of(study, hypothesis):
+    for hypothesis in study.hypotheses if protocol["estimator"] == "metahunt" else []:
+        for task in study.tasks_of(hypothesis):
             if not protects_individuals(model := Site(name, rows, study).learner(hypothesis, task)):
                 found.append(f"the learner {type(model).__name__} has no minimum leaf size")
     return list(dict.fromkeys(found))
@@ -58,13 +56,13 @@ def site_summary(
     """The summary, and what was withheld. Small counts are named only in the latter."""
     content: dict[str, Any] = {"protocol": protocol["checksum"], "site": name}
     if protocol["estimator"] == "maximin":
-        results = [
-            regression_result(rows, study, h, protocol["levels"]) for h in study["hypotheses"]
-        ]
+        results = [regression_result(rows, study, h, protocol["levels"]) for h in study.hypotheses]
     else:
         site = Site(name, rows, study, SharedGrid.from_dict(protocol["grid"]).points)
-        results = [vars(result) for h in study["hypotheses"] for result in site.results(h)]
-        private = study | {"grid": study["grid"] | {"private": True}}
+        results = [
+            vars(result) | result.scalars() for h in study.hypotheses for result in site.results(h)
+        ]
+        private = study.changed(grid=study.grid.changed(private=True))
         shareable = not all(result["excluded"] for result in results)
         profile = site_profile(name, rows, private) if shareable else SiteProfile(name, 0)
         content["profile"] = asdict(profile)
@@ -121,4 +119,6 @@ def _without_counts(result: dict[str, Any]) -> dict[str, Any]:
     reason = result["excluded"].partition(" (")[0]
     if "task" not in result:
         return {"hypothesis": result["hypothesis"], "excluded": reason}
-    return vars(SiteResult(result["site"], result["hypothesis"], result["task"], 0, reason))
+    return SiteResult(
+        result["site"], result["hypothesis"], result["task"], 0, Exclusion(reason)
+    ).scalars()

@@ -11,8 +11,7 @@ from metahunt.core.arrays import Array
 from metahunt.core.seeds import derive_seed
 from metahunt.methods.pooled_rows import PooledRows
 from metahunt.participants.table import Participants
-from metahunt.study.consistency import covariates_of
-from metahunt.study.loading import Study
+from metahunt.study.settings import Study
 
 SHIFT = "covariate shift"
 
@@ -50,7 +49,7 @@ class Case:
         return frame.iloc[:-1], frame.iloc[-1:]
 
     def seed(self, study: Study, purpose: str) -> int:
-        return derive_seed(study["seed"], purpose, self.task, self.hypothesis, self.target)
+        return derive_seed(study.seed, purpose, self.task, self.hypothesis, self.target)
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ class Method:
     stage: ClassVar[str] = "baselines"  # the rule that runs it
 
     def __init__(self, study: Study) -> None:
-        self.study, self.alpha = study, study["alpha"]
+        self.study, self.alpha = study, study.alpha
 
     def predict(self, cases: Sequence[Case]) -> list[Prediction]:
         """The cases share a task, and either a target or, for a RowMethod, a hypothesis."""
@@ -97,7 +96,7 @@ class RowMethod(Method):
         self._encoded: dict[tuple[str, ...], PooledRows] = {}
 
     def rows(self, hypothesis: str, task: str) -> PooledRows:
-        names = tuple(covariates_of(self.study, hypothesis, task))
+        names = tuple(self.study.covariates_of(hypothesis, task))
         if names not in self._encoded:
             self._encoded[names] = PooledRows(self._participants, list(names))
         return self._encoded[names]

@@ -52,7 +52,7 @@ class PublishedMetaHunt(Method):
 
     def tune(self, case: Case) -> pd.DataFrame:
         """The cross-validation error of each candidate, with the chosen one marked."""
-        model = self._fit(case, self.study["n_bases"], "cv")
+        model = self._fit(case, self.study.n_bases, "cv")
         curve = model.cv_results_
         assert curve is not None
         chosen = curve["denoise"] == describe(model.denoise_)

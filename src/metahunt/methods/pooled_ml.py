@@ -17,7 +17,7 @@ from metahunt.estimators.conformal import centred_interval
 from metahunt.estimators.covariates import CovariateEncoder
 from metahunt.methods.case import Case, Prediction, RowMethod
 from metahunt.sites.learners import build_learner
-from metahunt.study.consistency import is_randomised
+from metahunt.study.sections import LearnerChoice
 
 _BLOCKS, _DEALS = 7, 2
 _MIN_LEAF = 10
@@ -41,7 +41,7 @@ class PooledForest(RowMethod):
         observed = {}
         for site in sorted({source for case in cases for source in case.sources}):
             if task == "causal":
-                trial = rows.experiment(site, hypothesis, is_randomised(self.study, hypothesis))
+                trial = rows.experiment(site, hypothesis, self.study.is_randomised(hypothesis))
                 residuals = trial.treated - trial.propensity, trial.y - trial.y.mean()
                 training[site] = with_site(site, trial.X), *residuals
                 observed[site] = trial.effect_scores.mean()
@@ -78,7 +78,7 @@ class PooledForest(RowMethod):
         return Prediction.of(centre, interval)
 
     def _left_out(self, sites: int, task: str, hypothesis: str) -> list[Array]:
-        rng = np.random.default_rng(derive_seed(self.study["seed"], "blocks", task, hypothesis))
+        rng = np.random.default_rng(derive_seed(self.study.seed, "blocks", task, hypothesis))
         deals = [rng.permutation(sites) % _BLOCKS for _ in range(_DEALS)]
         return [
             np.isin(deal, pair)
@@ -91,9 +91,11 @@ class PooledForest(RowMethod):
     ) -> Array:
         *inputs, y = (np.concatenate(part) for part in zip(*seen, strict=True))
         # A target's forests together have as many trees as a site's random forest.
-        trees = -(-self.study["trees"]["prediction"] // (_DEALS * (_BLOCKS - 1)))
-        seed = derive_seed(self.study["seed"], "pooled forest", task, hypothesis, number)
+        trees = -(-self.study.trees.prediction // (_DEALS * (_BLOCKS - 1)))
+        seed = derive_seed(self.study.seed, "pooled forest", task, hypothesis, number)
         preset = "causal_forest" if task == "causal" else "random_forest"
         centre, unit = y.mean(), y.std() or 1.0
-        forest = build_learner(preset, trees, _MIN_LEAF, seed).fit(*inputs, (y - centre) / unit)
+        forest = build_learner(LearnerChoice(name=preset), trees, _MIN_LEAF, seed).fit(
+            *inputs, (y - centre) / unit
+        )
         return unit * np.ravel(forest.predict(X)) + (centre if task == "prediction" else 0)

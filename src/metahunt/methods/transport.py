@@ -10,7 +10,6 @@ from metahunt.methods.case import Case, Prediction, RowMethod
 from metahunt.methods.pooled_rows import PooledRows
 from metahunt.methods.site_averages import regress_on_sites
 from metahunt.sites.nuisance import Experiment
-from metahunt.study.consistency import is_randomised
 
 Transported = tuple[float, float, dict[str, Any]]  # estimate, variance, diagnostics
 
@@ -23,7 +22,7 @@ class TransportMethod(RowMethod):
         rows, moved = self.rows(hypothesis, "causal"), {}
         for source in sorted({source for case in cases for source in case.sources}):
             targets = [case.target for case in cases if case.target != source]
-            experiment = rows.experiment(source, hypothesis, is_randomised(self.study, hypothesis))
+            experiment = rows.experiment(source, hypothesis, self.study.is_randomised(hypothesis))
             moved[source] = dict(
                 zip(targets, self.transport(rows, source, experiment, targets), strict=True)
             )

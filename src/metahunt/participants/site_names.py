@@ -7,7 +7,7 @@ import pandas as pd
 
 from metahunt.core.errors import InputError, listing, suggestion
 from metahunt.core.names import composed, folded
-from metahunt.study.loading import Study
+from metahunt.study.settings import DataSettings
 
 MAX_SITES = 5000
 
@@ -16,11 +16,11 @@ def site_name(text: str) -> str:
     return composed(text).strip()
 
 
-def as_site_names(cells: pd.Series, study: Study, path: Path) -> pd.Series:
+def as_site_names(cells: pd.Series, study: DataSettings, path: Path) -> pd.Series:
     distinct = cells.unique()
     if len(distinct) > MAX_SITES:
         raise InputError(
-            f"{path}: the column {study['site']!r} has {len(distinct):,} sites; the limit is "
+            f"{path}: the column {study.site!r} has {len(distinct):,} sites; the limit is "
             f"{MAX_SITES:,}. Check that it names sites, not participants."
         )
     names = {cell: site_name(cell) for cell in distinct}
@@ -28,8 +28,8 @@ def as_site_names(cells: pd.Series, study: Study, path: Path) -> pd.Series:
     return cells.map(names)
 
 
-def refuse_twins(names: Iterable[str], study: Study, place: str) -> None:
-    if study["data"].get("case_sensitive_sites"):
+def refuse_twins(names: Iterable[str], study: DataSettings, place: str) -> None:
+    if study.data.case_sensitive_sites:
         return
     seen: dict[str, str] = {}
     for name in names:

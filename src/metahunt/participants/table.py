@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,8 +19,8 @@ from metahunt.participants.values import (
     token_set,
     tokens,
 )
-from metahunt.study.consistency import all_covariates, source_columns
-from metahunt.study.loading import Study
+from metahunt.study.sections import UNCHANGED, Column, Hypothesis
+from metahunt.study.settings import DataSettings
 
 
 @dataclass(frozen=True)
@@ -52,14 +51,14 @@ class Participants:
         }
 
 
-def categorical_covariates(participants: Participants, study: Study) -> list[str]:
-    kinds = participants.covariates(all_covariates(study)).dtypes
+def categorical_covariates(participants: Participants, study: DataSettings) -> list[str]:
+    kinds = participants.covariates(study.all_covariates).dtypes
     return [str(name) for name, kind in kinds.items() if not pd.api.types.is_numeric_dtype(kind)]
 
 
 def read_participants(
     path: Path,
-    study: Study,
+    study: DataSettings,
     *,
     outcomes: bool = True,
     categorical: list[str] | None = None,
@@ -70,21 +69,16 @@ def read_participants(
     `categorical` fixes the covariates' kinds, where they must agree with another file's.
     `lone_site` names the site if the file has no site column.
     """
-    hypotheses = study["hypotheses"] if outcomes else {}
-    names = all_covariates(study) + [
-        hypothesis[key]
-        for hypothesis in hypotheses.values()
-        for key in ("outcome", "treatment", "assignment_probability")
-        if isinstance(hypothesis.get(key), str)
-    ]
-    site_source = source_columns(study, [study["site"]])
-    required = ([] if lone_site else site_source) + source_columns(study, names)
-    cells = read_cells(path, required, site_source, study["data"])
+    hypotheses = study.hypotheses if outcomes else {}
+    names = study.all_covariates + [name for own in hypotheses.values() for name in own.columns()]
+    site_source = study.source_columns([study.site])
+    required = ([] if lone_site else site_source) + study.source_columns(names)
+    cells = read_cells(path, required, site_source, study.data.model_dump(exclude_none=True))
     if site_source[0] not in cells.frame:
         cells.frame[site_source[0]] = lone_site
-    notes, unnamed = [], _recoded(cells, study, study["site"]) == ""
+    notes, unnamed = [], _recoded(cells, study, study.site) == ""
     if unnamed.all():
-        raise InputError(f"{path}: the column {study['site']!r} is empty, so no row has a site.")
+        raise InputError(f"{path}: the column {study.site!r} is empty, so no row has a site.")
     if unnamed.any():
         notes.append(
             f"{unnamed.sum()} rows have no site and are left out; the first is row "
@@ -92,11 +86,11 @@ def read_participants(
         )
         cells.frame = cells.frame[~unnamed]
 
-    decimal = study["data"].get("decimal")
-    columns = {"site": as_site_names(_recoded(cells, study, study["site"]), study, path)}
-    for name in all_covariates(study):
+    decimal = study.data.decimal
+    columns = {"site": as_site_names(_recoded(cells, study, study.site), study, path)}
+    for name in study.all_covariates:
         text, place = _recoded(cells, study, name), _place(cells, name)
-        if name in (categorical or study["categorical"]) or (
+        if name in (categorical or study.categorical) or (
             categorical is None and not is_numeric(text, place, decimal)
         ):
             columns[f"x:{name}"] = as_levels(text, place)
@@ -110,26 +104,24 @@ def read_participants(
 
 
 def _hypothesis_columns(
-    cells: Cells, study: Study, name: str, hypothesis: dict[str, Any]
+    cells: Cells, study: DataSettings, name: str, hypothesis: Hypothesis
 ) -> dict[str, pd.Series]:
     def numbers(column: str) -> pd.Series:
-        return as_numbers(
-            _recoded(cells, study, column), _place(cells, column), study["data"].get("decimal")
-        )
+        return as_numbers(_recoded(cells, study, column), _place(cells, column), study.data.decimal)
 
-    columns = {f"y:{name}": numbers(hypothesis["outcome"])}
-    if treatment := hypothesis.get("treatment"):
+    columns = {f"y:{name}": numbers(hypothesis.outcome)}
+    if treatment := hypothesis.treatment:
         text = _recoded(cells, study, treatment)
         columns[f"t:{name}"] = as_arms(
-            text, hypothesis, _place(cells, treatment), f"hypotheses.{name}"
+            text, hypothesis.model_dump(), _place(cells, treatment), f"hypotheses.{name}"
         )
-        known = hypothesis.get("assignment_probability")
+        known = hypothesis.assignment_probability
         if known is not None:
             chance = numbers(known) if isinstance(known, str) else pd.Series(known, text.index)
             if (bad := (chance <= 0) | (chance >= 1)).any():
                 raise InputError(
-                    f"{_place(cells, known)}, row {bad.idxmax()}: a probability must lie between "
-                    "0 and 1."
+                    f"{_place(cells, str(known))}, row {bad.idxmax()}: a probability must lie "
+                    "between 0 and 1."
                 )
             columns[f"p:{name}"] = chance
     return columns
@@ -139,27 +131,27 @@ def _place(cells: Cells, column: str) -> str:
     return f"{cells.source}, column {column!r}"
 
 
-def _recoded(cells: Cells, study: Study, name: str) -> pd.Series:
+def _recoded(cells: Cells, study: DataSettings, name: str) -> pd.Series:
     """The column as text, with its missing codes blanked and its rule applied."""
-    rule = study["columns"].get(name, {})
-    text = cells.frame[rule.get("from", name)]
-    missing = token_set(rule.get("missing", []))
-    if name != study["site"]:  # site 99 is a site
-        missing |= token_set(study["data"].get("missing", []))
+    rule = study.columns.get(name, Column())
+    text = cells.frame[rule.source or name]
+    missing = token_set(rule.missing)
+    if name != study.site:  # site 99 is a site
+        missing |= token_set(study.data.missing)
     if missing:
         text = text.mask(tokens(text).isin(missing), "")
     changed = text
-    if "groups" in rule:
-        group_of = {c: group for group, codes in rule["groups"].items() for c in token_set(codes)}
-        otherwise = rule.get("otherwise", text)
+    if rule.groups is not None:
+        group_of = {c: group for group, codes in rule.groups.items() for c in token_set(codes)}
+        otherwise = text if rule.otherwise == UNCHANGED else rule.otherwise
         otherwise = otherwise if otherwise is text else "" if otherwise is None else str(otherwise)
         changed = tokens(text).map(group_of).astype(str).fillna(otherwise).mask(text == "", "")
-    if "multiply" in rule or "add" in rule:
-        decimal = study["data"].get("decimal")
+    if rule.multiply is not None or rule.add is not None:
+        decimal = study.data.decimal
         numbers = as_numbers(changed, _place(cells, name), decimal)
-        numbers = numbers * rule.get("multiply", 1) + rule.get("add", 0)
+        numbers = numbers * (1 if rule.multiply is None else rule.multiply) + (rule.add or 0)
         changed = numbers.astype(str).fillna("").str.replace(".", decimal or ".")
     applies = np.ones(len(text), dtype=bool)
-    for column, codes in rule.get("where", {}).items():
+    for column, codes in rule.where.items():
         applies &= tokens(cells.frame[column]).isin(token_set(codes)).to_numpy()
     return changed.where(applies, text)

@@ -9,7 +9,7 @@ import numpy as np
 from metahunt.core.arrays import Array
 from metahunt.core.files import PathLike, read_arrays, read_json, write_arrays
 from metahunt.sites.layout import Layout
-from metahunt.study.dependencies import batch_of
+from metahunt.study.batches import batch_of
 
 
 def evaluate_on_grid(

@@ -12,9 +12,8 @@ from metahunt.methods.registry import chosen_methods
 from metahunt.participants.table import Participants
 from metahunt.pipeline.grids import StoredValues
 from metahunt.pipeline.preparation import read_layout
-from metahunt.study.consistency import study_tasks
-from metahunt.study.dependencies import batch_of
-from metahunt.study.loading import Study
+from metahunt.study.batches import batch_of
+from metahunt.study.settings import Study
 
 
 def read_cases(
@@ -34,7 +33,7 @@ def select_k(cases: Cases, batch: str, output: PathLike) -> None:
     with recorded_not_warned():
         curves = [
             method.tune(case)
-            for task in study_tasks(cases.study)
+            for task in cases.study.active_tasks
             if "metahunt_published" in chosen_methods(cases.study, task)
             for group in cases.by_target(task, targets)
             for case in group
@@ -47,7 +46,7 @@ def predict_targets(
 ) -> None:
     frames, targets = [], batch_of(cases.layout.targets, batch)
     curves = read_frames([tuning]) if tuning else None
-    for task in study_tasks(cases.study):
+    for task in cases.study.active_tasks:
         methods = {
             name: kind(cases.study)
             for name, kind in chosen_methods(cases.study, task, stage).items()
@@ -61,8 +60,8 @@ def predict_targets(
 
 def predict_from_rows(cases: Cases, participants: PathLike, batch: str, output: PathLike) -> None:
     frames, rows = [], Participants(read_frames([participants]))
-    wanted = batch_of(cases.study["hypotheses"], batch)
-    for task in study_tasks(cases.study):
+    wanted = batch_of(cases.study.hypotheses, batch)
+    for task in cases.study.active_tasks:
         methods = {
             name: kind(cases.study, rows, cases.site_covariates)
             for name, kind in chosen_methods(cases.study, task).items()
@@ -81,5 +80,5 @@ def predict_functions(cases: Cases, batch: str, output: PathLike) -> None:
     new = [target for target in batch_of(cases.layout.targets, batch) if target in cases.layout.new]
     write_frame(
         output,
-        pd.concat([predicted_functions(cases, task, new) for task in study_tasks(cases.study)]),
+        pd.concat([predicted_functions(cases, task, new) for task in cases.study.active_tasks]),
     )

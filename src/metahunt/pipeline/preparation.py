@@ -18,8 +18,8 @@ from metahunt.participants.table import Participants
 from metahunt.sites.fitting import Site
 from metahunt.sites.layout import Layout, prepare
 from metahunt.sites.screening import require_sources, screen_sites
-from metahunt.study.dependencies import batch_of
-from metahunt.study.loading import Study
+from metahunt.study.batches import batch_of
+from metahunt.study.settings import Study
 
 
 def prepare_data(
@@ -30,7 +30,7 @@ def prepare_data(
     results: PathLike,
 ) -> None:
     """`obtained` holds the downloaded or simulated file, where the study names no path."""
-    rows, plan = prepare(Path(study["data"].get("path") or obtained[0]), study)
+    rows, plan = prepare(Path([*study.data.path, *obtained][0]), study)
     screened = screen_sites(rows.at(plan.sources), study)
     for row in screened[screened["excluded"] != ""].itertuples():
         print(f"Site {row.site!r} is excluded from {row.hypothesis} ({row.task}): {row.excluded}.")
@@ -45,13 +45,13 @@ def fit_site_models(
     study: Study, participants: PathLike, layout: PathLike, batch: str, output: PathLike
 ) -> None:
     """Forests are not stored: each leaves only its values at the targets' distinct profiles."""
-    (hypothesis,), plan = study["hypotheses"], read_layout(layout)
+    (hypothesis,), plan = study.hypotheses, read_layout(layout)
     values = {}
     for name, rows in (
         Participants(read_frames([participants])).at(batch_of(plan.sources, batch)).by_site()
     ):
         for result in Site(name, rows, study, plan.grid.points).results(hypothesis):
-            print(f"{name}, {result.task}: " + (result.excluded or f"fitted on {result.n} rows"))
+            print(f"{name}, {result.task}: " + str(result.excluded or f"fitted on {result.n} rows"))
             if result.values is not None:
                 values[hypothesis, result.task, name] = result.values
     write_arrays(

@@ -6,7 +6,7 @@ from pathlib import Path
 from metahunt.core.files import PathLike, read_frames, read_json, write_json
 from metahunt.evaluation.findings import Findings
 from metahunt.pipeline.preparation import read_layout
-from metahunt.study.loading import Study
+from metahunt.study.settings import Study
 
 
 def read_findings(

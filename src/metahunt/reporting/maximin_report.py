@@ -14,7 +14,7 @@ from metahunt.reporting.page import Picture, Section, Table, write_report
 from metahunt.reporting.study.names import COLOURS, level, simulated_note
 from metahunt.reporting.style import panels, save_figure, shared_legend, shortened
 from metahunt.reporting.tables import write_csv, write_table
-from metahunt.study.loading import Study
+from metahunt.study.settings import Study
 
 _SHOWN_TERMS = 12
 _UNSTABLE = 0.5
@@ -23,7 +23,7 @@ _UNSTABLE = 0.5
 def write_maximin_report(
     study: Study, fits: dict[str, Maximin], excluded: pd.DataFrame, folder: Path
 ) -> None:
-    alpha, note = study["alpha"], simulated_note(study)
+    alpha, note = study.alpha, simulated_note(study)
     effects = {name: fit.to_frame(alpha=alpha).rename_axis("term") for name, fit in fits.items()}
     weights = {
         name: pd.DataFrame({"site": fit.site_names_, "weight": fit.weights_})
@@ -97,7 +97,7 @@ def write_maximin_report(
     write_report(
         folder / "report.html",
         folder / "summary.txt",
-        f"Maximin effects: {study['name']}",
+        f"Maximin effects: {study.name}",
         answer,
         sections,
         note,

@@ -11,10 +11,11 @@ from typing import Any
 
 from metahunt.core.files import PathLike, file_hash
 from metahunt.core.installation import source_hash
+from metahunt.study.loading import AnyStudy
 
 
 def provenance(
-    study: dict[str, Any], inputs: Iterable[PathLike], timings: Iterable[PathLike] = ()
+    study: AnyStudy, inputs: Iterable[PathLike], timings: Iterable[PathLike] = ()
 ) -> dict[str, Any]:
     """`timings` are Snakemake's benchmark files, each in a folder named after its rule."""
     required = [
@@ -24,21 +25,16 @@ def provenance(
     ]
     return {
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-        "simulated": is_simulated(study),
+        "simulated": study.is_simulated,
         "inputs": {str(path): {"sha256": file_hash(path)} for path in inputs},
-        "seed": study.get("seed"),
+        "seed": getattr(study, "seed", None),
         "seeds": "Each random step's seed is a hash of `seed` and the step's name.",
-        "study": study,
+        "study": study.as_json(),
         "versions": {"python": platform.python_version(), "source": source_hash(".")}
         | {name: metadata.version(name) for name in ["metahunt", *required]},
         "platform": platform.platform(),
         "run_times": _run_times(timings),
     }
-
-
-def is_simulated(study: dict[str, Any]) -> bool:
-    data = study.get("data", {})
-    return study["analysis"].endswith("simulation") or ("simulate" in data and "path" not in data)
 
 
 def _run_times(timings: Iterable[PathLike]) -> dict[str, dict[str, float]]:

@@ -40,6 +40,17 @@ class SiteProfile:
         return profile
 
 
+@dataclass(frozen=True)
+class Exclusion:
+    """Why a site is no source."""
+
+    reason: str
+    detail: str = ""  # the counts behind the reason, which never leave the site
+
+    def __str__(self) -> str:
+        return f"{self.reason} ({self.detail})" if self.detail else self.reason
+
+
 @dataclass
 class SiteResult:
     """One site's answer for one hypothesis and task."""
@@ -48,7 +59,7 @@ class SiteResult:
     hypothesis: str
     task: str
     n: int
-    excluded: str = ""  # why the site is no source
+    excluded: Exclusion | None = None
     n_treated: int | None = None
     estimate: float | None = None  # the difference in means, or the mean
     se: float | None = None
@@ -60,7 +71,8 @@ class SiteResult:
     values: Array | None = None  # on the grid
 
     def scalars(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "values"}
+        own = {key: value for key, value in vars(self).items() if key != "values"}
+        return own | {"excluded": str(self.excluded or "")}
 
 
 def results_frame(results: list[SiteResult]) -> pd.DataFrame:

@@ -9,12 +9,12 @@ from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError
 from metahunt.core.seeds import derive_seed
 from metahunt.participants.table import Participants
-from metahunt.sites.aggregates import SiteResult
+from metahunt.sites.aggregates import Exclusion, SiteResult
 from metahunt.sites.features import Features
 from metahunt.sites.learners import build_learner, fit_effect, fit_regression
 from metahunt.sites.nuisance import Experiment
-from metahunt.study.consistency import covariates_of, is_randomised, tasks_of
-from metahunt.study.loading import Study
+from metahunt.study.sections import Limits
+from metahunt.study.settings import SiteSettings
 
 _MOST_WITHOUT_OVERLAP = 0.5
 
@@ -23,34 +23,34 @@ class Site:
     """One site's rows. Without grid `points`, only its checks and plain estimates are made."""
 
     def __init__(
-        self, name: str, rows: Participants, study: Study, points: pd.DataFrame | None = None
+        self, name: str, rows: Participants, study: SiteSettings, points: pd.DataFrame | None = None
     ) -> None:
         self.name, self.rows, self.study, self.points = name, rows, study, points
         self._encoded: dict[tuple[str, ...], tuple[Array, Array, Array]] = {}
 
     def results(self, hypothesis: str) -> list[SiteResult]:
-        return [self._result(hypothesis, task) for task in tasks_of(self.study, hypothesis)]
+        return [self._result(hypothesis, task) for task in self.study.tasks_of(hypothesis)]
 
     def learner(self, hypothesis: str, task: str) -> Any:
         study = self.study
-        learner = study["site_learners"].get(self.name, {}).get(task, study["learners"][task])
-        seed = derive_seed(study["seed"], "site model", self.name, hypothesis, task)
-        return build_learner(learner, study["trees"][task], study["limits"]["min_leaf_size"], seed)
+        learner = study.learner_at(self.name, task)
+        seed = derive_seed(study.seed, "site model", self.name, hypothesis, task)
+        return build_learner(learner, study.trees.of(task), study.limits.min_leaf_size, seed)
 
     def _result(self, hypothesis: str, task: str) -> SiteResult:
-        X, distinct, inverse = self._encode(tuple(covariates_of(self.study, hypothesis, task)))
+        X, distinct, inverse = self._encode(tuple(self.study.covariates_of(hypothesis, task)))
         X, responses = usable_rows(X, self.rows.responses(hypothesis))
         result = SiteResult(
-            self.name, hypothesis, task, **_describe(responses, task, self.study["limits"])
+            self.name, hypothesis, task, **_describe(responses, task, self.study.limits)
         )
         if result.excluded:
             return result
         if task == "causal":
-            experiment = experiment_of(X, responses, is_randomised(self.study, hypothesis))
+            experiment = experiment_of(X, responses, self.study.is_randomised(hypothesis))
             result.poor_overlap = experiment.poor_overlap()
             if result.poor_overlap > _MOST_WITHOUT_OVERLAP:
-                result.excluded = (
-                    f"poor overlap (covariates decide the arm of {result.poor_overlap:.0%})"
+                result.excluded = Exclusion(
+                    "poor overlap", f"covariates decide the arm of {result.poor_overlap:.0%}"
                 )
                 return result
             result.imbalance, result.imbalance_freedom = experiment.imbalance()
@@ -100,7 +100,7 @@ def experiment_of(X: Array, responses: dict[str, Array], randomised: bool | None
     return Experiment(X, treated, responses["y"], known)
 
 
-def _describe(responses: dict[str, Array], task: str, limits: dict[str, Any]) -> dict[str, Any]:
+def _describe(responses: dict[str, Array], task: str, limits: Limits) -> dict[str, Any]:
     """Counts, the plain estimate where there is one, and why the site cannot be a source."""
     y = responses["y"]
     result: dict[str, Any] = {"n": len(y)}
@@ -112,10 +112,10 @@ def _describe(responses: dict[str, Array], task: str, limits: dict[str, Any]) ->
     if smallest >= 2:
         result["estimate"] = arms[0].mean() - (arms[1].mean() if task == "causal" else 0)
         result["se"] = np.sqrt(sum(arm.var(ddof=1) / len(arm) for arm in arms))
-    if len(y) < limits["min_site_size"]:
-        result["excluded"] = f"fewer than {limits['min_site_size']} participants ({counts})"
+    if len(y) < limits.min_site_size:
+        result["excluded"] = Exclusion(f"fewer than {limits.min_site_size} participants", counts)
     elif smallest == 0:
-        result["excluded"] = f"only one arm ({counts})"
-    elif smallest < limits["min_arm_size"]:
-        result["excluded"] = f"an arm of fewer than {limits['min_arm_size']} ({counts})"
+        result["excluded"] = Exclusion("only one arm", counts)
+    elif smallest < limits.min_arm_size:
+        result["excluded"] = Exclusion(f"an arm of fewer than {limits.min_arm_size}", counts)
     return result

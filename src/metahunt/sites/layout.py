@@ -12,8 +12,7 @@ from metahunt.participants.site_names import refuse_twins, require_sites, site_n
 from metahunt.participants.table import Participants, categorical_covariates, read_participants
 from metahunt.sites.aggregates import SiteProfile
 from metahunt.sites.grid import SharedGrid, build_grid
-from metahunt.study.consistency import all_covariates
-from metahunt.study.loading import Study
+from metahunt.study.settings import Study
 
 MIN_SITES = 3
 
@@ -46,8 +45,8 @@ class Layout:
 def prepare(path: Path, study: Study) -> tuple[Participants, Layout]:
     """Read a pooled study. New targets are among the participants, with no outcomes."""
     participants, notes = read_participants(path, study)
-    require_sites(list(study["site_learners"]), participants.sites, "site_learners")
-    for name in all_covariates(study):
+    require_sites(list(study.site_learners), participants.sites, "site_learners")
+    for name in study.all_covariates:
         if participants.covariates([name])[name].isna().all():
             raise InputError(
                 f"{path}: the covariate {name!r} has no values. Remove it from the study."
@@ -57,7 +56,7 @@ def prepare(path: Path, study: Study) -> tuple[Participants, Layout]:
     sources = [site for site in participants.sites if site not in newcomers.sites]
     if len(sources) < MIN_SITES:
         raise InputError(
-            f"{path}: the column {study['site']!r} has only the sites {listing(sources)}, and at "
+            f"{path}: the column {study.site!r} has only the sites {listing(sources)}, and at "
             f"least {MIN_SITES} with outcomes are needed."
         )
     everyone = Participants(
@@ -66,9 +65,7 @@ def prepare(path: Path, study: Study) -> tuple[Participants, Layout]:
     sizes = everyone.frame["site"].value_counts()
     # A private grid would give away a small site's participants.
     eligible = [
-        s
-        for s in sources
-        if not study["grid"]["private"] or sizes[s] >= study["limits"]["min_site_size"]
+        s for s in sources if not study.grid.private or sizes[s] >= study.limits.min_site_size
     ]
     held_out = validation_sample(eligible, study, notes)
     profiles = {name: site_profile(name, site, study) for name, site in everyone.by_site()}
@@ -79,21 +76,18 @@ def prepare(path: Path, study: Study) -> tuple[Participants, Layout]:
 
 
 def validation_sample(sites: list[str], study: Study, notes: list[str]) -> list[str]:
-    most = study["validation_sites"]
+    most = study.validation_sites
     if len(sites) > most:
         notes.append(
             f"A random {most} of the {len(sites)} sites are held out in turn (validation_sites)."
         )
-    return sorted(
-        sorted(sites, key=lambda site: derive_seed(study["seed"], "held out", site))[:most]
-    )
+    return sorted(sorted(sites, key=lambda site: derive_seed(study.seed, "held out", site))[:most])
 
 
 def read_targets(study: Study, participants: Participants | None) -> Participants:
     """The covariates of the study's new targets, from their own file or else from the data."""
-    wanted, pool = list(map(site_name, study["targets"].get("sites", []))), participants
-    if "path" in study["targets"]:
-        path = Path(study["targets"]["path"])
+    wanted, pool = list(map(site_name, study.targets.sites)), participants
+    if path := study.targets.path:
         kinds = categorical_covariates(participants, study) if participants else None
         lone = wanted[0] if len(wanted) == 1 else path.stem
         pool, _ = read_participants(path, study, outcomes=False, categorical=kinds, lone_site=lone)
@@ -105,34 +99,34 @@ def read_targets(study: Study, participants: Participants | None) -> Participant
 
 def site_profile(name: str, site: Participants, study: Study) -> SiteProfile:
     """Only what the analysis uses: individual covariates count only towards the covariate shift."""
-    names = all_covariates(study) if study["covariate_shift"] else study["site_covariates"]
+    names = study.all_covariates if study.covariate_shift else study.site_covariates
     return SiteProfile.of(name, site.covariates(names), _min_cell(study))
 
 
 def shared_grid(targets: Participants, study: Study) -> SharedGrid:
     grids = {}
     for name, site in targets.by_site():
-        if study["grid"]["private"] and len(site.frame) < study["limits"]["min_site_size"]:
+        if study.grid.private and len(site.frame) < study.limits.min_site_size:
             raise InputError(
                 f"The target {name!r} has {len(site.frame)} rows, too few for a private grid: "
-                f"limits.min_site_size is {study['limits']['min_site_size']}."
+                f"limits.min_site_size is {study.limits.min_site_size}."
             )
         grids[name] = build_grid(
-            site.covariates(study["covariates"]),
-            study["grid"]["max_points"],
+            site.covariates(study.covariates),
+            study.grid.max_points,
             min_cell_size=_min_cell(study),
-            random_state=derive_seed(study["seed"], "grid", name),
+            random_state=derive_seed(study.seed, "grid", name),
         )
     return SharedGrid.of(grids)
 
 
 def _min_cell(study: Study) -> int:
-    return study["limits"]["min_cell_size"] if study["grid"]["private"] else 1
+    return study.limits.min_cell_size if study.grid.private else 1
 
 
 def _gaps(participants: Participants, study: Study) -> dict[str, dict[str, int]]:
     gaps = (
-        participants.covariates(all_covariates(study))
+        participants.covariates(study.all_covariates)
         .isna()
         .groupby(participants.frame["site"])
         .sum()

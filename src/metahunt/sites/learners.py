@@ -11,7 +11,7 @@ import numpy as np
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError
 from metahunt.sites.nuisance import Experiment, OutcomeModel
-from metahunt.study.consistency import learner_parts
+from metahunt.study.sections import LearnerChoice
 
 Predictor = Callable[[Array], Array]
 
@@ -26,9 +26,9 @@ _PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def build_learner(learner: str | dict[str, Any], trees: int, min_leaf: int, seed: int) -> Any:
+def build_learner(learner: LearnerChoice, trees: int, min_leaf: int, seed: int) -> Any:
     """An unfitted estimator that is seeded, single-threaded and has no leaf below `min_leaf`."""
-    name, own = learner_parts(learner)
+    name, own = learner.name, learner.params
     path, preset = _PRESETS.get(name, (name, {}))
     module, _, class_name = path.rpartition(".")
     try:

@@ -7,8 +7,7 @@ from metahunt.core.arrays import Array
 from metahunt.participants.table import Participants
 from metahunt.sites.features import filled
 from metahunt.sites.fitting import usable_rows
-from metahunt.study.consistency import covariates_of
-from metahunt.study.loading import Study
+from metahunt.study.settings import DesignSettings
 
 _RARE = 0.05
 
@@ -26,9 +25,9 @@ def common_levels(rows: pd.DataFrame, min_cell: int) -> dict[str, list[str]]:
 
 
 def covariate_terms(
-    rows: Participants, study: Study, hypothesis: str, levels: dict[str, list[str]]
+    rows: Participants, study: DesignSettings, hypothesis: str, levels: dict[str, list[str]]
 ) -> pd.DataFrame:
-    covariates = filled(rows.covariates(covariates_of(study, hypothesis, "causal")))
+    covariates = filled(rows.covariates(study.covariates_of(hypothesis, "causal")))
     terms: dict[str, pd.Series] = {}
     for name, values in covariates.items():
         if name in levels:
@@ -39,7 +38,7 @@ def covariate_terms(
 
 
 def site_regression(
-    rows: Participants, study: Study, hypothesis: str, levels: dict[str, list[str]]
+    rows: Participants, study: DesignSettings, hypothesis: str, levels: dict[str, list[str]]
 ) -> tuple[pd.DataFrame, Array]:
     """The treatment, if there is one, and the covariates; and the outcome."""
     terms = covariate_terms(rows, study, hypothesis, levels)
@@ -50,7 +49,7 @@ def site_regression(
 
 
 def target_regression(
-    rows: Participants, study: Study, hypothesis: str, levels: dict[str, list[str]]
+    rows: Participants, study: DesignSettings, hypothesis: str, levels: dict[str, list[str]]
 ) -> pd.DataFrame:
     """A target has no arms yet, so like participants are assigned in turn, as a trial would."""
     terms = covariate_terms(rows, study, hypothesis, levels)
@@ -59,8 +58,8 @@ def target_regression(
 
 
 def _with_arm(
-    terms: pd.DataFrame, study: Study, hypothesis: str, arm: Array | None
+    terms: pd.DataFrame, study: DesignSettings, hypothesis: str, arm: Array | None
 ) -> pd.DataFrame:
-    if treatment := study["hypotheses"][hypothesis].get("treatment"):
+    if treatment := study.hypotheses[hypothesis].treatment:
         terms.insert(0, treatment, arm)
     return terms

@@ -9,8 +9,7 @@ from metahunt.participants.table import Participants
 from metahunt.sites.aggregates import results_frame
 from metahunt.sites.fitting import Site
 from metahunt.sites.layout import MIN_SITES
-from metahunt.study.consistency import is_randomised
-from metahunt.study.loading import Study
+from metahunt.study.settings import Study
 
 _IMBALANCE_LEVEL = 1e-4
 
@@ -18,9 +17,7 @@ _IMBALANCE_LEVEL = 1e-4
 def screen_sites(sources: Participants, study: Study) -> pd.DataFrame:
     """One row per site, hypothesis and task, with no model fitted."""
     sites = [Site(name, rows, study) for name, rows in sources.by_site()]
-    return results_frame(
-        [r for h in study["hypotheses"] for site in sites for r in site.results(h)]
-    )
+    return results_frame([r for h in study.hypotheses for site in sites for r in site.results(h)])
 
 
 def require_sources(results: pd.DataFrame) -> None:
@@ -47,12 +44,13 @@ def confounded_hypotheses(results: pd.DataFrame) -> list[str]:
 
 def benchmark_kinds(results: pd.DataFrame, study: Study) -> dict[str, str]:
     """A difference in means, unless the study or the data say that arms were not randomised."""
-    confounded, kinds = confounded_hypotheses(results), {}
-    for name, hypothesis in study["hypotheses"].items():
-        randomised = is_randomised(study, name)
-        varying = isinstance(hypothesis.get("assignment_probability"), str)
+    confounded = confounded_hypotheses(results)
+    kinds: dict[str, str] = {}
+    for name, hypothesis in study.hypotheses.items():
+        randomised = study.is_randomised(name)
+        varying = isinstance(hypothesis.assignment_probability, str)
         adjust = varying or (name in confounded if randomised is None else not randomised)
-        kinds[name] = hypothesis.get("benchmark", "adjusted" if adjust else "difference")
+        kinds[name] = hypothesis.benchmark or ("adjusted" if adjust else "difference")
     return kinds
 
 
@@ -60,7 +58,7 @@ def with_benchmarks(results: pd.DataFrame, study: Study) -> pd.DataFrame:
     """Adds `benchmark` and `benchmark_se`, which are missing where a site is not scored."""
     kinds = results["hypothesis"].map(benchmark_kinds(results, study))
     adjusted = (kinds == "adjusted") & (results["task"] == "causal")
-    scored = (results["excluded"] == "") | study["limits"]["score_small_sites"]
+    scored = (results["excluded"] == "") | study.limits.score_small_sites
     return results.assign(
         benchmark=np.where(
             scored, results["adjusted"].where(adjusted, results["estimate"]), np.nan
@@ -74,7 +72,7 @@ def with_benchmarks(results: pd.DataFrame, study: Study) -> pd.DataFrame:
 def design_notes(results: pd.DataFrame, study: Study) -> list[str]:
     notes, kinds = [], benchmark_kinds(results, study)
     for name in confounded_hypotheses(results):
-        if is_randomised(study, name):
+        if study.is_randomised(name):
             notes.append(
                 f"{name} is declared randomised, but covariates predict the arm within sites. "
                 "Check the design, or set randomised: false."

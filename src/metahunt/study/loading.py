@@ -1,6 +1,6 @@
-"""Read a study file, and resolve it into the settings that a run uses."""
+"""The one reading of a study file, whichever way a run starts."""
 
-import json
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +8,26 @@ import yaml
 
 from metahunt.core.errors import InputError, suggestion
 from metahunt.core.installation import BUNDLE
-from metahunt.study.consistency import check_consistency
-from metahunt.study.schema import SCHEMAS, validated
+from metahunt.study.replications import HuntSimulation, MaximinSimulation, Yeast
+from metahunt.study.settings import Study
 
-Study = dict[str, Any]
+AnyStudy = Study | HuntSimulation | MaximinSimulation | Yeast
+ANALYSES: dict[str, type[AnyStudy]] = {
+    "metahunt": Study,
+    "metahunt_simulation": HuntSimulation,
+    "maximin_simulation": MaximinSimulation,
+    "yeast": Yeast,
+}
 NO_DATA = "The study names no data. Add data: {path: FILE}, or pass --data FILE."
 DEFAULT_STUDY = BUNDLE / "config" / "config.yaml"
+_PATH_KEYS = ("path", "pilot")
 
 
 class _StudyLoader(yaml.SafeLoader):
-    """Keeps keys, `007`, `no` and dates as typed, and refuses a key that appears twice."""
+    """Keeps keys, `007`, `2.10`, `no` and dates as typed, and refuses a key that appears twice.
+
+    Where a setting is a number or a yes-or-no, its class turns the text into one.
+    """
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -33,7 +43,7 @@ class _StudyLoader(yaml.SafeLoader):
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         value = super().construct_object(node, deep)
-        if not isinstance(node, yaml.ScalarNode) or isinstance(value, float | None):
+        if not isinstance(node, yaml.ScalarNode) or value is None:
             return value
         return value if str(value).lower() == node.value.lower() else node.value
 
@@ -56,55 +66,77 @@ def find_study(name: str | None) -> Path:
     )
 
 
-def load_study(path: Path, data: Path | None = None) -> Study:
-    """Read and resolve a study file. `data` replaces the study's data file."""
-    try:
-        settings = yaml.load(path.read_bytes(), _StudyLoader)
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from None
-    if not isinstance(settings, dict):
-        raise InputError(f"{path} is not a study file. Draft one with `metahunt init DATA`.")
-    if data is not None and isinstance(settings.setdefault("data", {}), dict):
-        settings["data"]["path"] = str(data.resolve())
-    return resolve_study(settings, path.parent, str(path))
+def load_study(path: Path, data: Path | None = None) -> AnyStudy:
+    """`data` replaces the study's data file."""
+    return resolve_study(read_settings([path], data=data), path.parent, str(path))
 
 
 def load_analysis(name: str, data: Path | None = None) -> Study:
     """A study of sites, by path or bundled name, as opposed to a replication's settings."""
     study = load_study(find_study(name), data)
-    if study["analysis"] != "metahunt":
+    if not isinstance(study, Study):
         raise InputError(f"{name} is no study of sites. Start it with `metahunt run {name}`.")
     return study
 
 
-def resolve_study(settings: dict[str, Any], folder: Path, source: str) -> Study:
-    """Validate, fill in defaults, and make every `path` absolute. Resolving twice is harmless."""
-    settings = json.loads(json.dumps(settings, default=str))
+def resolve_study(settings: dict[str, Any], folder: Path, source: str) -> AnyStudy:
+    """Validate, fill in defaults, and make every path absolute."""
     analysis = str(settings.get("analysis", "metahunt"))
-    known = sorted(path.name.split(".")[0] for path in SCHEMAS.glob("*.schema.yaml"))
-    if analysis not in known:
-        raise InputError(f"{source}: unknown analysis {analysis!r}. {suggestion(analysis, known)}")
-    study = validated(settings, analysis, source)
-    study["analysis"] = analysis
-    for key, section in study.items():
-        if key in ("data", "targets") and "path" in section:
-            section["path"] = str((folder / Path(section["path"]).expanduser()).resolve())
-    if analysis == "metahunt":
-        check_consistency(study, source)
-    return study
+    if analysis not in ANALYSES:
+        raise InputError(
+            f"{source}: unknown analysis {analysis!r}. {suggestion(analysis, ANALYSES)}"
+        )
+    return ANALYSES[analysis].checked(settings, folder, source)
 
 
-def named_files(study: Study) -> list[Path]:
-    return [Path(study[key]["path"]) for key in ("data", "targets") if "path" in study.get(key, {})]
+def read_settings(
+    files: Sequence[Path], changes: Iterable[str] = (), data: Path | None = None
+) -> dict[str, Any]:
+    """Study files, then `KEY=VALUE` changes, each amending those before.
+
+    A file's paths start from its folder, and a change's from the current one.
+    """
+    settings: dict[str, Any] = {}
+    for path in files:
+        own = _parsed(path.read_bytes(), str(path))
+        if not isinstance(own, dict):
+            raise InputError(f"{path} is not a study file. Draft one with `metahunt init DATA`.")
+        settings = amended(settings, _anchored(own, path.parent))
+    for change in changes:
+        key, is_pair, value = change.partition("=")
+        if not is_pair:
+            raise InputError(f"--config takes KEY=VALUE, such as seed=2, not {change!r}.")
+        settings = amended(settings, _anchored({key: _parsed(value, f"--config {key}")}, Path()))
+    return amended(settings, {"data": {"path": data.resolve()}}) if data else settings
 
 
-def input_files(study: Study) -> list[Path]:
-    """The user's own files that the study reads; a folder stands for the files in it."""
-    files = []
-    for path in named_files(study):
-        if not path.exists():
-            raise InputError(
-                f"There is no file {path}. Correct its path in the study file, or use --data."
-            )
-        files += sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]
-    return files
+def amended(settings: Any, changes: Any) -> Any:
+    """Sections are merged key by key. Any other value is replaced."""
+    if not (isinstance(settings, dict) and isinstance(changes, dict)):
+        return changes
+    return settings | {key: amended(settings.get(key), value) for key, value in changes.items()}
+
+
+def _parsed(text: str | bytes, source: str) -> Any:
+    try:
+        return yaml.load(text, _StudyLoader)
+    except yaml.YAMLError as error:
+        raise InputError(f"{source} is not valid YAML: {error}") from None
+
+
+def _anchored(settings: Any, folder: Path, section: str = "") -> Any:
+    """Paths are made absolute before merging, which loses the folder that each came from."""
+
+    def absolute(path: Any) -> Any:
+        if isinstance(path, list):
+            return [absolute(item) for item in path]
+        return (folder / Path(path).expanduser()).resolve() if isinstance(path, str) else path
+
+    if not isinstance(settings, dict):
+        return settings
+    return {
+        key: absolute(value)
+        if section in ("data", "targets") and key in _PATH_KEYS
+        else _anchored(value, folder, key)
+        for key, value in settings.items()
+    }

@@ -67,9 +67,9 @@ def test_a_run_downloads_the_cross_and_finds_the_stable_marker(cross, tmp_path, 
 def test_wrong_files_and_media_are_named(cross):
     folder, study = cross[0], load_study(cross[1])
     with pytest.raises(InputError, match="Did you mean 'Cold'"):
-        read_cross(folder, study | {"test": ["Colt"]})
+        read_cross(folder, study.changed(test=["Colt"]))
     with pytest.raises(InputError, match="both a training and a test"):
-        read_cross(folder, study | {"test": ["Salt"]})
+        read_cross(folder, study.changed(test=["Salt"]))
     (folder / "candidates").write_text("1\n2\n")
     with pytest.raises(InputError, match="candidates does not match its checksum"):
         read_cross(folder, study)

@@ -12,7 +12,7 @@ def answer(findings: Findings) -> list[str]:
     paragraphs = [_verdict(findings, task) for task in findings.tasks]
     default = findings.held_out[findings.held_out["method"] == "metahunt"]
     if np.isinf(default["upper"]).any():
-        alpha = findings.study["alpha"]
+        alpha = findings.study.alpha
         paragraphs.append(
             f"Some intervals are infinite: {level(findings.study)} needs {sites_needed(alpha)} "
             "calibration sites, and too few sources remain. Add sites, or raise alpha."
@@ -40,7 +40,7 @@ def _verdict(findings: Findings, task: str) -> str:
     best, runner_up = errors.nsmallest(2).index
     gaps = findings.differences(task).set_index(["reference", "method"])
     gap, error = gaps.loc["site_mean", "metahunt"]
-    if not (findings.study["site_covariates"] or findings.study["covariate_shift"]):
+    if not (findings.study.site_covariates or findings.study.covariate_shift):
         verdict = "The study has no site covariates."
     elif gap < -2 * error:
         verdict = "The site covariates help."

@@ -9,27 +9,26 @@ from metahunt.participants.table import Participants
 from metahunt.reporting.tables import as_text
 from metahunt.sites.layout import Layout
 from metahunt.sites.screening import design_notes
-from metahunt.study.consistency import all_covariates
-from metahunt.study.loading import Study
+from metahunt.study.settings import Study
 
 
 def check_text(
     study: Study, rows: Participants, layout: Layout, results: pd.DataFrame
 ) -> Iterator[str]:
     yield (
-        f"{study['name']}: {len(rows.frame):,} participants, {len(layout.sources)} source sites "
+        f"{study.name}: {len(rows.frame):,} participants, {len(layout.sources)} source sites "
         f"and {len(layout.new)} new targets."
     )
     covariates = [
         (name, _range(values), int(values.isna().sum()))
-        for name, values in rows.covariates(all_covariates(study)).items()
+        for name, values in rows.covariates(study.all_covariates).items()
     ]
     if covariates:
         yield as_text(
             pd.DataFrame(covariates, columns=["covariate", "values", "missing (filled in by site)"])
         )
     sources, counts, overview = rows.at(layout.sources), {}, []
-    for name in study["hypotheses"]:
+    for name in study.hypotheses:
         own = results[results["hypothesis"] == name]
         first = own.drop_duplicates("site").set_index("site")
         treated, sizes = first["n_treated"].astype("Int64"), first["n"]
@@ -69,10 +68,10 @@ def check_text(
     fewest = (
         (results["excluded"] == "").groupby([results["hypothesis"], results["task"]]).sum().min()
     )
-    if fewest <= (needed := sites_needed(study["alpha"])):
+    if fewest <= (needed := sites_needed(study.alpha)):
         yield (
             f"With {fewest} usable sites, some intervals will be infinite: alpha "
-            f"{study['alpha']:g} needs {needed} besides the target."
+            f"{study.alpha:g} needs {needed} besides the target."
         )
 
 

@@ -37,7 +37,7 @@ def draw_task(
             for name, figure, caption in figures
         ]
 
-    details = descriptions[: findings.study["report"]["detailed_hypotheses"]]
+    details = descriptions[: findings.study.report.detailed_hypotheses]
     return {
         "task": task,
         "overview": saved(_overview(findings, task, tuning[tuning["task"] == task])),

@@ -2,8 +2,7 @@
 
 from metahunt.methods.registry import METHODS
 from metahunt.reporting.palette import PALETTE
-from metahunt.reporting.provenance import is_simulated
-from metahunt.study.loading import Study
+from metahunt.study.settings import Study
 
 LABELS = {name: method.label for name, method in METHODS.items()}
 COLOURS = {name: PALETTE[index % len(PALETTE)] for index, name in enumerate(METHODS)}
@@ -18,8 +17,8 @@ HEADINGS = {
 
 
 def simulated_note(study: Study) -> str:
-    return "Simulated data: no real participants." if is_simulated(study) else ""
+    return "Simulated data: no real participants." if study.is_simulated else ""
 
 
 def level(study: Study) -> str:
-    return f"{100 * (1 - study['alpha']):g}%"
+    return f"{100 * (1 - study.alpha):g}%"

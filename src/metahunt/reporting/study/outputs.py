@@ -36,7 +36,7 @@ def write_tables(findings: Findings, functions: pd.DataFrame, folder: Path) -> N
             functions.join(points.set_axis(points.index + 1), on="point"),
         )
     for task in findings.tasks:
-        caption = f"{note} {task.capitalize()} task of {study['name']}:".strip()
+        caption = f"{note} {task.capitalize()} task of {study.name}:".strip()
         tables = {
             "": (findings.overall(task), f"held-out sites, with {level(study)} intervals."),
             "_by_hypothesis": (findings.by_hypothesis(task), "each hypothesis."),

@@ -50,7 +50,7 @@ def write_study_report(findings: Findings, drawn: list[dict[str, Any]], folder: 
     write_report(
         folder / "report.html",
         folder / "summary.txt",
-        study.get("title") or study["name"],
+        study.title or study.name,
         answer(findings),
         sections,
         simulated_note(study),
@@ -87,7 +87,7 @@ def _comparison(findings: Findings, task: str) -> list[Table]:
             headline=True,
         )
     ]
-    if published := findings.study["report"].get("published", {}).get(task):
+    if published := findings.study.report.published.get(task):
         ours = scores[scores["method"].isin(list(published))]
         beside = ours[["method"]].copy()
         for position, metric in enumerate(METRICS[:3]):

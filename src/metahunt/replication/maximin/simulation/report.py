@@ -1,7 +1,6 @@
 """The report of the simulations."""
 
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -11,6 +10,7 @@ from metahunt.replication.maximin.simulation.m_out_of_n import SCHEMES
 from metahunt.replication.maximin.simulation.scores import interval_scores, survival_scores
 from metahunt.replication.maximin.simulation.settings import published
 from metahunt.reporting.page import Section, write_report
+from metahunt.study.replications import Intervals, MaximinSimulation, Resampling, Survival
 
 _NOTE = "Simulated data"
 _FEW_REPETITIONS = 100
@@ -18,20 +18,20 @@ _FEW_REPETITIONS = 100
 
 def write_simulation_report(
     folder: Path,
-    study: dict[str, Any],
+    study: MaximinSimulation,
     intervals: pd.DataFrame,
     resampling: pd.DataFrame,
     survival: pd.DataFrame | None = None,
 ) -> None:
     high, low = interval_scores(intervals), interval_scores(resampling)
     sections = [
-        _intervals_section(folder, study["intervals"], intervals, high, low),
-        _resampling_section(folder, study["resampling"], low),
+        _intervals_section(folder, study.intervals, intervals, high, low),
+        _resampling_section(folder, study.resampling, low),
     ]
     if survival is not None:
-        sections.append(_survival_section(folder, study["survival"], survival_scores(survival)))
+        sections.append(_survival_section(folder, study.survival, survival_scores(survival)))
     answer = [
-        f"With {study['intervals']['covariates']} covariates, the proposed 95% interval covers "
+        f"With {study.intervals.covariates} covariates, the proposed 95% interval covers "
         f"the maximin effect in {_span(high.coverage)} of repetitions, depending on the setting. "
         f"An interval that assumes normality covers it in {_span(high.normality_coverage)}. "
         f"Ours is {_span(high.length / published('intervals').length)} as long as the talk's.",
@@ -39,7 +39,7 @@ def write_simulation_report(
         f"m-out-of-n bootstrap in {_span(low[SCHEMES].stack())}.",
     ]
     banner = "All data here are simulated."
-    if min(study[part]["repetitions"] for part in ("intervals", "resampling")) < _FEW_REPETITIONS:
+    if min(study.intervals.repetitions, study.resampling.repetitions) < _FEW_REPETITIONS:
         banner += " This run has too few repetitions to judge coverage."
     title = "Maximin effects: the simulations"
     write_report(folder / "report.html", folder / "summary.txt", title, answer, sections, banner)
@@ -50,9 +50,9 @@ def _span(shares: pd.Series) -> str:
 
 
 def _intervals_section(
-    folder: Path, part: dict[str, int], results: pd.DataFrame, high: pd.DataFrame, low: pd.DataFrame
+    folder: Path, part: Intervals, results: pd.DataFrame, high: pd.DataFrame, low: pd.DataFrame
 ) -> Section:
-    size = f"p = {part['covariates']}, {part['repetitions']} repetitions"
+    size = f"p = {part.covariates}, {part.repetitions} repetitions"
     explanation = (
         "In I-1 to I-6, four sites are nearly alike, so their weights are unstable. In I-7 to I-9, "
         "one of two weights is nearly zero. I-10 is regular. The normality interval is the "
@@ -71,10 +71,10 @@ def _intervals_section(
     return Section("Coverage and length", [explanation, *items])
 
 
-def _resampling_section(folder: Path, part: dict[str, int], scores: pd.DataFrame) -> Section:
+def _resampling_section(folder: Path, part: Resampling, scores: pd.DataFrame) -> Section:
     caption = (
-        f"Coverage of 95% intervals at p = 30, with 1000 rows a site, {part['repetitions']} "
-        f"repetitions and {part['resamples']} resamples. First comes the proposed interval, with "
+        f"Coverage of 95% intervals at p = 30, with 1000 rows a site, {part.repetitions} "
+        f"repetitions and {part.resamples} resamples. First comes the proposed interval, with "
         "its length over the normality interval's. Sub and Boot are subsampling and the "
         "bootstrap, by the rows resampled at each site."
     )
@@ -86,14 +86,14 @@ def _resampling_section(folder: Path, part: dict[str, int], scores: pd.DataFrame
     return Section("Bootstrap and subsampling", items)
 
 
-def _survival_section(folder: Path, part: dict[str, int], scores: pd.DataFrame) -> Section:
+def _survival_section(folder: Path, part: Survival, scores: pd.DataFrame) -> Section:
     explanation = (
-        f"Each of {part['centres']} centres is the target in turn, and gets a risk score from the "
+        f"Each of {part.centres} centres is the target in turn, and gets a risk score from the "
         "other centres' Cox coefficients. The centres' effects are the same (alike), differ at "
         "random (scattered), or are partly reversed at one centre in five (contrary minority). "
         "The model from the target's own outcomes is a yardstick: a new site would not have it."
     )
-    caption = f"Uno's concordance on new patients, over {part['repetitions']} simulated networks."
+    caption = f"Uno's concordance on new patients, over {part.repetitions} simulated networks."
     bars = "Concordance. Bars are two Monte Carlo standard errors."
     items: list[Item] = [
         saved_figure(folder, "survival", figures.survival_concordance(scores), bars, _NOTE),

@@ -1,7 +1,6 @@
 """The report of the yeast study."""
 
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -16,6 +15,7 @@ from metahunt.replication.maximin.yeast.associations import (
 )
 from metahunt.reporting.page import Section, write_report
 from metahunt.reporting.tables import write_csv
+from metahunt.study.replications import Yeast
 
 _NAMES = {
     "errors": "Errors",
@@ -33,15 +33,15 @@ _NAMES = {
 
 def write_yeast_report(
     folder: Path,
-    study: dict[str, Any],
+    study: Yeast,
     media: pd.DataFrame,
     maximin: pd.DataFrame,
     weights: pd.DataFrame,
 ) -> None:
     write_csv(folder / "tables" / "all_medium_effects.csv", media)
     write_csv(folder / "tables" / "all_maximin_effects.csv", maximin)
-    markers = generalisation(media, maximin, study["training"], study["false_discovery_rate"])
-    main = markers[(markers.errors == CORRELATED) & (markers.delta == study["deltas"][0])]
+    markers = generalisation(media, maximin, study.training, study.false_discovery_rate)
+    main = markers[(markers.errors == CORRELATED) & (markers.delta == study.deltas[0])]
     sections = [
         _maximin_section(folder, study, markers, weights),
         _generalisation_section(folder, study, markers, main),
@@ -53,18 +53,18 @@ def write_yeast_report(
     )
 
 
-def _answer(study: dict[str, Any], main: pd.DataFrame) -> list[str]:
+def _answer(study: Yeast, main: pd.DataFrame) -> list[str]:
     answer = [
         f"Of {len(main)} genetic markers, {(main.group == STABLE).sum()} have a significant "
-        f"maximin effect across the {len(study['training'])} training media, at a false discovery "
-        f"rate of {study['false_discovery_rate']:g} and δ = {study['deltas'][0]:g}. This allows "
+        f"maximin effect across the {len(study.training)} training media, at a false discovery "
+        f"rate of {study.false_discovery_rate:g} and δ = {study.deltas[0]:g}. This allows "
         "for the media having been measured on the same segregants."
     ]
     groups = main.groupby("group")
     means, agreeing = groups.test_media.mean(), groups.same_sign.mean()
     if {STABLE, SPECIFIC} <= set(means.index):
         answer.append(
-            f"On average, they are significant in {means[STABLE]:.1f} of the {len(study['test'])} "
+            f"On average, they are significant in {means[STABLE]:.1f} of the {len(study.test)} "
             f"test media, which played no part in finding them ({agreeing[STABLE]:.1f} with the "
             "same sign). Other markers that are significant in a training medium are so in "
             f"{means[SPECIFIC]:.1f} ({agreeing[SPECIFIC]:.1f})."
@@ -81,7 +81,7 @@ def _capital(text: str) -> str:
 
 
 def _maximin_section(
-    folder: Path, study: dict[str, Any], markers: pd.DataFrame, weights: pd.DataFrame
+    folder: Path, study: Yeast, markers: pd.DataFrame, weights: pd.DataFrame
 ) -> Section:
     explanation = (
         "Every medium was measured on the same segregants, so the errors are correlated. The talk "
@@ -89,7 +89,7 @@ def _maximin_section(
     )
     columns = ["errors", "delta", "number", "marker", "estimate", "lower", "upper", "q_value"]
     stable = _readable(markers.loc[markers.group == STABLE, [*columns, "test_media", "same_sign"]])
-    intervals = figures.maximin_intervals(markers, study["plotted"])
+    intervals = figures.maximin_intervals(markers, study.plotted)
     significant = "Significant maximin effects, and in how many test media each is significant."
     items: list[Item] = [
         saved_figure(folder, "maximin", intervals, "Maximin effects with 95% intervals."),
@@ -100,9 +100,9 @@ def _maximin_section(
 
 
 def _generalisation_section(
-    folder: Path, study: dict[str, Any], markers: pd.DataFrame, main: pd.DataFrame
+    folder: Path, study: Yeast, markers: pd.DataFrame, main: pd.DataFrame
 ) -> Section:
-    total = len(study["training"]) + len(study["test"])
+    total = len(study.training) + len(study.test)
     markers = markers.assign(group=pd.Categorical(markers.group, [STABLE, SPECIFIC, OTHER]))
     means = markers.groupby(["errors", "delta", "group"], observed=True).agg(
         markers=("number", "size"),
@@ -112,11 +112,9 @@ def _generalisation_section(
     )
     caption = (
         f"The mean number of media in which a marker is significant, of all {total} and of the "
-        f"{len(study['test'])} test media."
+        f"{len(study.test)} test media."
     )
-    groups = (
-        f"Markers by where they are significant (correlated errors, δ = {study['deltas'][0]:g})."
-    )
+    groups = f"Markers by where they are significant (correlated errors, δ = {study.deltas[0]:g})."
     items: list[Item] = [
         saved_figure(folder, "generalisation", figures.generalisation(main, total), groups),
         saved_table(
@@ -126,12 +124,12 @@ def _generalisation_section(
     return Section("Generalisation", items)
 
 
-def _media_section(folder: Path, study: dict[str, Any], media: pd.DataFrame) -> Section:
+def _media_section(folder: Path, study: Yeast, media: pd.DataFrame) -> Section:
     items: list[Item] = [
         saved_figure(
             folder,
             f"{role}_media",
-            figures.medium_intervals(media, study[role], study["plotted"]),
+            figures.medium_intervals(media, getattr(study, role), study.plotted),
             f"Effects in each {role} medium alone, with 95% intervals.",
         )
         for role in ("training", "test")

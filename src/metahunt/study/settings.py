@@ -1,0 +1,149 @@
+"""A study, and the part of it that each stage of a run receives.
+
+A stage is rerun when its part changes. To let a stage read another key, move the key to its class.
+"""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from metahunt.core.names import composed
+from metahunt.study.base import DISTINCT, Name, Names, Probability, Settings
+from metahunt.study.roles import check_roles
+from metahunt.study.sections import (
+    TASKS,
+    Batches,
+    Column,
+    Data,
+    Grid,
+    Hypothesis,
+    LearnerChoice,
+    Learners,
+    Limits,
+    MaximinOptions,
+    Report,
+    SiteLearners,
+    Targets,
+    Task,
+    Trees,
+    existing_files,
+)
+
+
+class DesignSettings(Settings):
+    """What was measured, and how arms were assigned."""
+
+    seed: int = Field(1, ge=0)
+    covariates: Names = []
+    site_covariates: Names = []
+    randomised: bool | None = None
+    """The default for every hypothesis."""
+    hypotheses: dict[str, Hypothesis] = Field(min_length=1, max_length=1000)
+    tasks: Annotated[list[Task], DISTINCT] = Field(list(TASKS), min_length=1)
+    limits: Limits = Limits()
+    grid: Grid = Grid()
+
+    @property
+    def all_covariates(self) -> list[str]:
+        return list(dict.fromkeys(self.covariates + self.site_covariates))
+
+    @property
+    def active_tasks(self) -> list[str]:
+        """The tasks that some hypothesis takes part in."""
+        return [task for task in TASKS if self.hypotheses_of(task)]
+
+    def tasks_of(self, hypothesis: str) -> list[str]:
+        treated = self.hypotheses[hypothesis].treatment is not None
+        return [task for task in TASKS if task in self.tasks and (treated or task != "causal")]
+
+    def hypotheses_of(self, task: str) -> list[str]:
+        return [name for name in self.hypotheses if task in self.tasks_of(name)]
+
+    def covariates_of(self, hypothesis: str, task: str) -> list[str]:
+        unused = self.hypotheses[hypothesis].not_for_effect if task == "causal" else []
+        return [name for name in self.covariates if name not in unused]
+
+    def is_randomised(self, hypothesis: str) -> bool | None:
+        """None if the study does not say."""
+        own = self.hypotheses[hypothesis].randomised
+        return self.randomised if own is None else own
+
+
+class DataSettings(DesignSettings):
+    """For reading the rows, and laying out the sites, the targets and their grids."""
+
+    data: Data = Data()
+    site: Name
+    categorical: Names = []
+    columns: dict[str, Column] = {}
+    covariate_shift: bool = False
+    targets: Targets = Targets()
+    validation_sites: int = Field(100, ge=3)
+    """The most sites to hold out in turn; a larger study uses a random sample."""
+
+    def source_columns(self, names: list[str]) -> list[str]:
+        """The file's columns that `names` are made from, each name's own column first."""
+        rules = [(name, self.columns.get(name, Column())) for name in names]
+        return [column for name, rule in rules for column in (rule.source or name, *rule.where)]
+
+    def only(self, hypothesis: str) -> Self:
+        """As if the study had no other hypothesis."""
+        own = self.hypotheses[hypothesis]
+        used = {self.site, *self.all_covariates, *own.columns()}
+        columns = {name: rule for name, rule in self.columns.items() if name in used}
+        return self.changed(hypotheses={hypothesis: own}, columns=columns)
+
+    def input_files(self) -> list[Path]:
+        """The user's own files that the study reads."""
+        sections = [self.data, *(own.data for own in self.hypotheses.values() if own.data)]
+        files = [file for section in sections for file in section.files()]
+        files += existing_files(self.targets.path) if self.targets.path else []
+        return list(dict.fromkeys(files))
+
+
+class SiteSettings(DesignSettings):
+    """For summarising a site."""
+
+    trees: Trees = Trees()
+    learners: Learners = Learners()
+    site_learners: dict[str, SiteLearners] = {}
+
+    @field_validator("site_learners")
+    @classmethod
+    def _by_site_name(cls, learners: dict[str, SiteLearners]) -> dict[str, SiteLearners]:
+        return {composed(site).strip(): own for site, own in learners.items()}
+
+    def learner_at(self, site: str, task: str) -> LearnerChoice:
+        return getattr(self.site_learners.get(site), task, None) or getattr(self.learners, task)
+
+
+class MethodSettings(SiteSettings):
+    """For predicting from the sites' summaries."""
+
+    alpha: Probability = 0.05
+    """Intervals aim to cover with probability 1 − alpha."""
+    covariate_shift: bool = False
+    methods: Annotated[list[str], DISTINCT] | None = None
+    n_bases: list[Annotated[int, Field(ge=1, le=30)]] = Field([2, 3, 4, 5, 6], min_length=1)
+    """The numbers of bases that metahunt_published chooses from."""
+    maximin: MaximinOptions = MaximinOptions()
+
+
+class Study(DataSettings, MethodSettings):
+    """A multi-site study. docs/study-file.md explains each key."""
+
+    analysis: Literal["metahunt"] = "metahunt"
+    name: Name
+    title: str | None = None
+    batches: Batches = Batches()
+    report: Report = Report()
+
+    @model_validator(mode="after")
+    def _roles_fit_together(self) -> Self:
+        check_roles(self)
+        return self
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.data.is_simulated
