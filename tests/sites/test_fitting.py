@@ -81,7 +81,7 @@ def test_one_arm_and_small_sites_are_refused_with_their_counts():
     causal, prediction = fit(trial(50).assign(**{"t:first": 1.0}))
     assert (str(causal.excluded), causal.values) == ("only one arm (50 treated, 0 control)", None)
     assert prediction.values is not None
-    assert "fewer than 20 participants" in fit(trial(12))[1].excluded
+    assert "fewer than 20 participants" in str(fit(trial(12))[1].excluded)
 
 
 def test_missing_covariates_take_the_sites_typical_value():
@@ -102,7 +102,7 @@ def test_confounding_is_noticed_and_the_benchmark_adjusted():
 
 def test_poor_overlap_excludes_unless_the_probabilities_are_known():
     frame = trial(confounding=30)
-    assert "poor overlap" in fit(frame)[0].excluded
+    assert "poor overlap" in str(fit(frame)[0].excluded)
     assert not fit(frame.assign(**{"p:first": 0.5}))[0].excluded
 
 
