@@ -14,7 +14,7 @@ from pandas.testing import assert_frame_equal
 
 from metahunt import InputError, MetaHuntError
 from metahunt.core.download import download
-from metahunt.participants import reading
+from metahunt.participants.formats import cells
 from metahunt.participants.table import read_participants
 from metahunt.sites.screening import screen_sites
 from metahunt.study.loading import load_study, resolve_study
@@ -141,7 +141,7 @@ def test_another_encoding_is_declared(from_text):
 
 
 def test_the_row_limit(from_text, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_ROWS", 3)
+    monkeypatch.setattr(cells, "MAX_ROWS", 3)
     with pytest.raises(InputError, match="limit of 3 rows"):
         from_text(TEXT)
 

@@ -8,6 +8,11 @@ from metahunt.core.errors import MetaHuntError
 from metahunt.core.files import atomic_path, file_hash
 
 
+def file_name(url: str) -> str:
+    """The name to save a download under. Its extension tells the format, so a query is cut off."""
+    return PurePosixPath(urlparse(url).path).name or "data"
+
+
 def download(url: str, checksum: str) -> Path:
     """Return a verified copy of `url`. `checksum` is `sha256:HEX` or `git-blob:HEX`.
 
@@ -16,7 +21,7 @@ def download(url: str, checksum: str) -> Path:
     import pooch
 
     cache = pooch.create(pooch.os_cache("metahunt"), base_url="", env="METAHUNT_CACHE").abspath
-    cached = cache / checksum.partition(":")[2][:16] / PurePosixPath(urlparse(url).path).name
+    cached = cache / checksum.partition(":")[2][:16] / file_name(url)
     if cached.exists() and matches(cached, checksum):
         return cached
     remedy = "Get the file from that address on any machine, and pass it with --data."

@@ -1,12 +1,13 @@
 """Site names. One site under two spellings would count twice, or be its own source."""
 
+import re
 from collections.abc import Iterable
-from pathlib import Path
 
 import pandas as pd
 
 from metahunt.core.errors import InputError, listing, suggestion
 from metahunt.core.names import composed, folded
+from metahunt.participants.column import Column, spread
 from metahunt.study.settings import DataSettings
 
 MAX_SITES = 5000
@@ -16,16 +17,16 @@ def site_name(text: str) -> str:
     return composed(text).strip()
 
 
-def as_site_names(cells: pd.Series, study: DataSettings, path: Path) -> pd.Series:
-    distinct = cells.unique()
+def as_site_names(column: Column, study: DataSettings) -> pd.Series:
+    codes, distinct = column.distinct()
     if len(distinct) > MAX_SITES:
         raise InputError(
-            f"{path}: the column {study.site!r} has {len(distinct):,} sites; the limit is "
+            f"{column.origin}: the column {study.site!r} has {len(distinct):,} sites; the limit is "
             f"{MAX_SITES:,}. Check that it names sites, not participants."
         )
-    names = {cell: site_name(cell) for cell in distinct}
-    refuse_twins(names.values(), study, str(path))
-    return cells.map(names)
+    names = list(map(site_name, distinct))
+    refuse_twins(names, study, str(column.origin))
+    return spread(codes, names)
 
 
 def refuse_twins(names: Iterable[str], study: DataSettings, place: str) -> None:
@@ -33,11 +34,14 @@ def refuse_twins(names: Iterable[str], study: DataSettings, place: str) -> None:
         return
     seen: dict[str, str] = {}
     for name in names:
-        if (twin := seen.setdefault(folded(name), name)) != name:
+        # Another format may have stored site 07 as 7, or as 7.0.
+        whole = re.fullmatch(r"0*(\d+)(\.0)?", name)
+        if (twin := seen.setdefault(whole[1] if whole else folded(name), name)) != name:
+            difference = "zeros" if whole else "letter case or spacing"
             raise InputError(
-                f"{place}: the sites {listing([twin, name])} differ only in letter case or "
-                "spacing. Spell one site one way, or set data.case_sensitive_sites: true if they "
-                "are different sites."
+                f"{place}: the sites {listing([twin, name])} differ only in {difference}. Spell "
+                "one site one way, or set data.case_sensitive_sites: true if they are different "
+                "sites."
             )
 
 

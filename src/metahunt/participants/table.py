@@ -1,33 +1,38 @@
 """The participants of a study, typed and recoded as its study file says."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from metahunt.core.arrays import Array
-from metahunt.core.errors import InputError
-from metahunt.participants.reading import Cells, read_cells
+from metahunt.core.errors import InputError, listing
+from metahunt.participants import oddities
+from metahunt.participants.column import Column
+from metahunt.participants.gathering import Source, gather_files
+from metahunt.participants.numerals import code_number
+from metahunt.participants.reading import read_table
+from metahunt.participants.recoding import Recoder
 from metahunt.participants.site_names import as_site_names
-from metahunt.participants.values import (
-    as_arms,
-    as_levels,
-    as_numbers,
-    is_numeric,
-    token_set,
-    tokens,
-)
-from metahunt.study.sections import UNCHANGED, Column, Hypothesis
+from metahunt.participants.stacking import Codebook, File, Stack
+from metahunt.participants.values import arms_of, is_numeric, levels_of, numbers_of
 from metahunt.study.settings import DataSettings
 
 
 @dataclass(frozen=True)
 class Participants:
-    """Columns: `site`, `x:` covariates, and `y:`, `t:` and `p:` (probability) by hypothesis."""
+    """Columns: `site`, `x:` covariates, and `y:`, `t:` and `p:` (probability) by hypothesis.
+
+    If only some files hold a hypothesis, its `in:` column is 1 for their rows.
+    """
 
     frame: pd.DataFrame
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By covariate and level: the value label, or the level as the data spell it."""
+    codebook: Codebook = field(default_factory=dict)
+    """The same for the files' own columns, before any recode."""
 
     @property
     def sites(self) -> list[str]:
@@ -35,10 +40,10 @@ class Participants:
 
     def by_site(self) -> Iterator[tuple[str, "Participants"]]:
         for site, rows in self.frame.groupby("site"):
-            yield str(site), Participants(rows)
+            yield str(site), replace(self, frame=rows)
 
     def at(self, sites: list[str]) -> "Participants":
-        return Participants(self.frame[self.frame["site"].isin(sites)])
+        return replace(self, frame=self.frame[self.frame["site"].isin(sites)])
 
     def covariates(self, names: list[str]) -> pd.DataFrame:
         return self.frame[[f"x:{name}" for name in names]].set_axis(names, axis=1)
@@ -50,6 +55,31 @@ class Participants:
             role: self.frame[name].to_numpy() for role, name in names.items() if name in self.frame
         }
 
+    def sites_of(self, hypothesis: str) -> list[str]:
+        """The sites that ran it. One without a single outcome is absent from it, not excluded."""
+        return sorted(self.frame["site"][self.frame[f"y:{hypothesis}"].notna()].unique())
+
+    def of_hypothesis(self, hypothesis: str) -> "Participants":
+        """Without the rows of files that hold only other hypotheses."""
+        if f"in:{hypothesis}" not in self.frame:
+            return self
+        return replace(self, frame=self.frame[self.frame[f"in:{hypothesis}"] == 1])
+
+    def population(self) -> "Participants":
+        """The rows that describe each site: its size, its profile and its grid.
+
+        Files of different hypotheses may hold the same people. So a site is described by the
+        files of one hypothesis: that which has most rows there.
+        """
+        held = self.frame.filter(regex="^in:").fillna(0)
+        if held.shape[1] == 0:
+            return self
+        counts = held.groupby(self.frame["site"]).sum()
+        place = counts.index.get_indexer(self.frame["site"])
+        largest, has_any = counts.to_numpy().argmax(axis=1), counts.to_numpy().any(axis=1)
+        counted = held.to_numpy()[np.arange(len(held)), largest[place]] == 1
+        return replace(self, frame=self.frame[counted | ~has_any[place]])
+
 
 def categorical_covariates(participants: Participants, study: DataSettings) -> list[str]:
     kinds = participants.covariates(study.all_covariates).dtypes
@@ -57,101 +87,161 @@ def categorical_covariates(participants: Participants, study: DataSettings) -> l
 
 
 def read_participants(
-    path: Path,
+    source: Source,
     study: DataSettings,
     *,
     outcomes: bool = True,
-    categorical: list[str] | None = None,
     lone_site: str | None = None,
+    categorical: list[str] | None = None,
+    labels: Codebook | None = None,
+    like: Participants | None = None,
 ) -> tuple[Participants, list[str]]:
-    """Return the participants, and notes on what was left out.
+    """Return the participants in a file, a list of files or a DataFrame, and notes on them.
 
-    `categorical` fixes the covariates' kinds, where they must agree with another file's.
-    `lone_site` names the site if the file has no site column.
+    `lone_site` marks the file as one site's or a target's: it may lack some of the study's codes,
+    and takes this name if it has no site column. Otherwise hypotheses' own files are read too.
+
+    To agree with other data, pass these as `like`. Without their rows, pass which covariates are
+    `categorical` there, and the `labels` of their levels.
     """
-    hypotheses = study.hypotheses if outcomes else {}
-    names = study.all_covariates + [name for own in hypotheses.values() for name in own.columns()]
-    site_source = study.source_columns([study.site])
-    required = ([] if lone_site else site_source) + study.source_columns(names)
-    cells = read_cells(path, required, site_source, study.data.model_dump(exclude_none=True))
-    if site_source[0] not in cells.frame:
-        cells.frame[site_source[0]] = lone_site
-    notes, unnamed = [], _recoded(cells, study, study.site) == ""
-    if unnamed.all():
-        raise InputError(f"{path}: the column {study.site!r} is empty, so no row has a site.")
-    if unnamed.any():
-        notes.append(
-            f"{unnamed.sum()} rows have no site and are left out; the first is row "
-            f"{unnamed.idxmax()}."
-        )
-        cells.frame = cells.frame[~unnamed]
-
-    decimal = study.data.decimal
-    columns = {"site": as_site_names(_recoded(cells, study, study.site), study, path)}
+    files, notes = gather_files(source, study, outcomes, lone_site)
+    known = like.codebook if like else {}
+    is_whole = outcomes and lone_site is None
+    recoder = Recoder(study, is_whole, partial(_target_column, study), known, notes)
+    stack, sites = _with_sites(Stack(files, known), recoder)
+    table = _Table(stack, recoder, {"site": sites})
+    kinds = categorical_covariates(like, study) if like else categorical
     for name in study.all_covariates:
-        text, place = _recoded(cells, study, name), _place(cells, name)
-        if name in (categorical or study.categorical) or (
-            categorical is None and not is_numeric(text, place, decimal)
-        ):
-            columns[f"x:{name}"] = as_levels(text, place)
-        else:
-            columns[f"x:{name}"] = as_numbers(
-                text, place, decimal, ", list the column under categorical"
-            )
-    for name, hypothesis in hypotheses.items():
-        columns |= _hypothesis_columns(cells, study, name, hypothesis)
-    return Participants(pd.DataFrame(columns).reset_index(drop=True)), notes
+        table.add_covariate(name, kinds, (labels or {}).get(name))
+    codebook = dict(stack.codebook)
+    for name in study.hypotheses if outcomes else []:
+        table.add_hypothesis(name)
+    table.mark_files()
+    recoder.check_missing_codes(table.wild)
+    frame = pd.DataFrame(table.columns, copy=False)
+    found: list[str | None] = [*notes, *table.wild, *oddities.identical_site_notes(frame)]
+    for name in study.hypotheses if outcomes else []:
+        found.append(oddities.separate_rows_note(frame, name, study.covariates))
+    return Participants(frame, table.labels, codebook), list(dict.fromkeys(filter(None, found)))
 
 
-def _hypothesis_columns(
-    cells: Cells, study: DataSettings, name: str, hypothesis: Hypothesis
-) -> dict[str, pd.Series]:
-    def numbers(column: str) -> pd.Series:
-        return as_numbers(_recoded(cells, study, column), _place(cells, column), study.data.decimal)
+def _target_column(study: DataSettings, name: str) -> Column | None:
+    if study.targets.path is None or name not in study.source_columns(study.all_covariates):
+        return None
+    return Column.of(read_table(study.targets.path, [name], data=study.data), name)
 
-    columns = {f"y:{name}": numbers(hypothesis.outcome)}
-    if treatment := hypothesis.treatment:
-        text = _recoded(cells, study, treatment)
-        columns[f"t:{name}"] = as_arms(
-            text, hypothesis.model_dump(), _place(cells, treatment), f"hypotheses.{name}"
-        )
-        known = hypothesis.assignment_probability
-        if known is not None:
-            chance = numbers(known) if isinstance(known, str) else pd.Series(known, text.index)
-            if (bad := (chance <= 0) | (chance >= 1)).any():
+
+def _with_sites(stack: Stack, recoder: Recoder) -> tuple[Stack, pd.Series]:
+    """Without the rows that have no site, and each participant's site."""
+    study = recoder.study
+    site = recoder.recoded(stack, study.site)
+    if (unnamed := ~stack.at_any_event(~site.is_empty)).any():
+        for file, rows in zip(stack.files, stack.split(unnamed), strict=True):
+            if rows.all():
                 raise InputError(
-                    f"{_place(cells, str(known))}, row {bad.idxmax()}: a probability must lie "
-                    "between 0 and 1."
+                    f"{file.cells.source}: the column {study.site!r} is empty, so no row has a "
+                    "site."
                 )
-            columns[f"p:{name}"] = chance
-    return columns
+            if rows.any():
+                where = f" of {file.cells.source}" if len(stack.files) > 1 else ""
+                recoder.notes.append(
+                    f"{rows.sum()} rows have no site and are left out; the first is row "
+                    f"{file.origin.row[np.argmax(rows)]}{where}."
+                )
+        # In place, so that the whole files' text is let go.
+        stack.files[:] = map(File.only, stack.files, stack.split(~unnamed))
+        stack, site = Stack(stack.files, stack.known, stack.codebook), site.take(~unnamed)
+    sites = as_site_names(stack.per_person(site), study)
+    if len(sites) < len(site.numbers):
+        recoder.notes.append(
+            f"The {len(site.numbers):,} rows of the REDCap export are joined into its "
+            f"{len(sites):,} records."
+        )
+    return stack, sites
 
 
-def _place(cells: Cells, column: str) -> str:
-    return f"{cells.source}, column {column!r}"
+@dataclass
+class _Table:
+    """The participants' columns, as they are typed."""
+
+    stack: Stack
+    recoder: Recoder
+    columns: dict[str, Array | pd.Series]
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    wild: list[str] = field(default_factory=list)
+
+    def add_covariate(
+        self, name: str, categorical: list[str] | None, known: dict[str, str] | None
+    ) -> None:
+        column = self._column(self.stack, name)
+        column = column.in_codes_of(known) if known else column
+        is_declared = name in self.recoder.study.categorical or name in (categorical or [])
+        if is_declared or (categorical is None and not is_numeric(column)):
+            self.columns[f"x:{name}"], self.labels[name] = levels_of(column)
+            if known:
+                _refuse_other_coding(column, list(self.labels[name]), list(known))
+        else:
+            remedy = ", list the column under categorical"
+            self.columns[f"x:{name}"] = self._numbers(column, name, remedy)
+            if column.labels and not column.words:
+                self.labels[name] = column.labels
+
+    def add_hypothesis(self, name: str) -> None:
+        hypothesis, key = self.recoder.study.hypotheses[name], f"hypotheses.{name}"
+        files = [file for file in self.stack.files if name in file.hypotheses]
+        stack = self.stack if len(files) == len(self.stack.files) else Stack(files, {})
+        outcome = self._column(stack, hypothesis.outcome)
+        own = {"y": self._numbers(outcome, hypothesis.outcome)}
+        if note := oddities.reversed_answer_note(outcome, hypothesis.outcome):
+            self.recoder.notes.append(note)
+        if hypothesis.treatment:
+            arm = self._column(stack, hypothesis.treatment)
+            self.recoder.require(arm, [*hypothesis.treated, *hypothesis.control], key)
+            own["t"] = arms_of(arm, hypothesis, key)
+        if isinstance(chance := hypothesis.assignment_probability, str):
+            own["p"] = _probabilities(self._column(stack, chance))
+        elif chance is not None:
+            own["p"] = np.full(len(own["y"]), chance)
+        held = self._rows_of(name)
+        for role, values in own.items():
+            self.columns[f"{role}:{name}"] = placed = np.full(len(held), np.nan)
+            placed[held] = values
+
+    def mark_files(self) -> None:
+        names = list(self.recoder.study.hypotheses)
+        if len({tuple(file.hypotheses) for file in self.stack.files}) > 1:
+            self.columns |= {f"in:{name}": self._rows_of(name).astype(float) for name in names}
+
+    def _rows_of(self, hypothesis: str) -> Array:
+        files = self.stack.files
+        sizes = [file.person.max() + 1 for file in files]
+        return np.repeat([hypothesis in file.hypotheses for file in files], sizes)
+
+    def _column(self, stack: Stack, name: str) -> Column:
+        return stack.per_person(self.recoder.recoded(stack, name))
+
+    def _numbers(self, column: Column, name: str, remedy: str = "") -> Array:
+        numbers = numbers_of(column, remedy)
+        rule = self.recoder.study.columns.get(name)
+        is_bounded = rule is not None and rule.range is not None and None not in rule.range
+        if not is_bounded and (note := oddities.wild_value_note(column, numbers, name)):
+            self.wild.append(note)
+        return numbers
 
 
-def _recoded(cells: Cells, study: DataSettings, name: str) -> pd.Series:
-    """The column as text, with its missing codes blanked and its rule applied."""
-    rule = study.columns.get(name, Column())
-    text = cells.frame[rule.source or name]
-    missing = token_set(rule.missing)
-    if name != study.site:  # site 99 is a site
-        missing |= token_set(study.data.missing)
-    if missing:
-        text = text.mask(tokens(text).isin(missing), "")
-    changed = text
-    if rule.groups is not None:
-        group_of = {c: group for group, codes in rule.groups.items() for c in token_set(codes)}
-        otherwise = text if rule.otherwise == UNCHANGED else rule.otherwise
-        otherwise = otherwise if otherwise is text else "" if otherwise is None else str(otherwise)
-        changed = tokens(text).map(group_of).astype(str).fillna(otherwise).mask(text == "", "")
-    if rule.multiply is not None or rule.add is not None:
-        decimal = study.data.decimal
-        numbers = as_numbers(changed, _place(cells, name), decimal)
-        numbers = numbers * (1 if rule.multiply is None else rule.multiply) + (rule.add or 0)
-        changed = numbers.astype(str).fillna("").str.replace(".", decimal or ".")
-    applies = np.ones(len(text), dtype=bool)
-    for column, codes in rule.where.items():
-        applies &= tokens(cells.frame[column]).isin(token_set(codes)).to_numpy()
-    return changed.where(applies, text)
+def _probabilities(column: Column) -> Array:
+    chances = numbers_of(column)
+    if (bad := (chances <= 0) | (chances >= 1)).any():
+        raise InputError(f"{column.place(bad)}: a probability must lie between 0 and 1.")
+    return chances
+
+
+def _refuse_other_coding(column: Column, levels: list[str], known: list[str]) -> None:
+    """A site may have a level of its own, but not codes for words, or several and none shared."""
+    kinds = [{code_number(level) is None for level in side} for side in (levels, known)]
+    several = min(len(levels), len(known)) > 1
+    if levels and set(levels).isdisjoint(known) and (several or kinds[0].isdisjoint(kinds[1])):
+        raise InputError(
+            f"{column.place()} holds {column.values_present()}, but the study's levels are "
+            f"{listing(known)}. Code the column as the study does."
+        )

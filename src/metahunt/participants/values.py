@@ -1,119 +1,133 @@
-"""From text cells to numbers, categories and arms."""
+"""From a column's cells to numbers, levels and arms."""
 
-from collections.abc import Iterable
-from typing import Any
+import re
 
 import numpy as np
 import pandas as pd
 
+from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError, listing
-from metahunt.core.names import folded
+from metahunt.core.names import composed, folded
+from metahunt.participants.column import Column, spread
+from metahunt.participants.numerals import NO, NOT_A_NUMBER, YES, Notation, token
+from metahunt.study.sections import Hypothesis
 
-# These mean "missing" among numbers or arms. In a site name or category they are text.
-NOT_A_NUMBER = {"", "na", "n/a", "nan", "null", "none", ".", "-", "#n/a", "<na>"}
-_YES, _NO = {"1", "yes", "y", "true"}, {"0", "no", "n", "false"}
-_GROUP_MARK = "[ \u00a0\u202f']"  # between thousands, and never a decimal mark
 MAX_LEVELS = 100
+CONTROL_WORDS = {"control", "placebo", "untreated", "usual care", "no", "none"}
+_ISO_DATE = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"
+_OTHER_DATE = r"(\d{1,4}[/.-]\d\d?[/.-]\d{2,4}|\d\d?[ -]?[A-Za-z]{3}[ -]?\d{2,4})([ T:]\d.*)?"
 
 
-def token(value: Any) -> str:
-    """The form in which codes are compared: 1, 1.0 and "01" agree, and so do "F" and "f"."""
-    text = folded(value)
-    try:
-        number = float(text.replace(",", ".") if text.endswith((",0", ",00")) else text)
-    except ValueError:
-        return text
-    return str(int(number)) if number.is_integer() else text
+def _read_words(column: Column) -> tuple[Array, Array]:
+    """For each of the column's words: the number that it stands for, and whether it is unread."""
+    words = pd.Series(column.words, dtype="str")
+    keys = words.str.lower()
+    is_gap = keys.isin(NOT_A_NUMBER).to_numpy()
+    numbers = np.full(len(words), np.nan)
+    is_answer, is_date = keys.isin(YES | NO).to_numpy(), words.str.fullmatch(_ISO_DATE).to_numpy()
+    if is_answer.any() and np.isin(column.numbers[~np.isnan(column.numbers)], [0, 1]).all():
+        numbers = np.where(is_answer, keys.isin(YES), np.nan)
+    elif is_date.any() and np.isnan(column.numbers).all():
+        dates = pd.to_datetime(words.where(is_date), format="ISO8601", errors="coerce", utc=True)
+        numbers = ((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy()
+    return numbers, np.isnan(numbers) & ~is_gap
 
 
-def tokens(cells: pd.Series) -> pd.Series:
-    return cells.map({cell: token(cell) for cell in cells.unique()}).astype(str)
-
-
-def token_set(values: Any) -> set[str]:
-    """Snakemake's YAML reader turns a bare yes into true, so true stands for every yes."""
-    found = set()
-    for value in values if isinstance(values, list) else [values]:
-        found |= (_YES if value else _NO) if isinstance(value, bool) else {token(value)}
-    return found
-
-
-def parse_numbers(cells: pd.Series, place: str, decimal: str | None) -> tuple[pd.Series, pd.Series]:
-    """The numbers, and which cells are neither a number nor missing. Yes and no are 1 and 0."""
-    text = cells.str.replace("−", "-").str.casefold()
-    text = text.mask(text.isin(NOT_A_NUMBER))
-    spaced = text.str.fullmatch(rf"[-+]?\d{{1,3}}({_GROUP_MARK}\d{{3}})+([.,]\d*)?", na=False)
-    if spaced.any():
-        text = text.mask(spaced, text.str.replace(_GROUP_MARK, "", regex=True))
-    if set(text.dropna().unique()) <= _YES | _NO:
-        return text.isin(_YES).astype(float).mask(text.isna()), text.isna() & False
-    with_comma = text[text.str.fullmatch(r"[-+]?[\d.]*,[\d,.]+(e[-+]?\d+)?", na=False)]
-    if decimal is None and len(with_comma):
-        could_be_thousands = with_comma.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-        if could_be_thousands.all() or text.str.contains(".", regex=False, na=False).any():
-            raise InputError(
-                f"{place}, row {with_comma.index[0]}: {with_comma.iloc[0]!r} could have a decimal "
-                "comma or a thousands separator. Set data.decimal to ',' or '.'."
-            )
-        decimal = ","
-    if decimal:
-        grouping = "." if decimal == "," else ","
-        grouped = text.str.fullmatch(
-            rf"[-+]?\d{{1,3}}(\{grouping}\d{{3}})+(\{decimal}\d*)?", na=False
+def numbers_of(column: Column, remedy: str = "") -> Array:
+    """Yes and no are 1 and 0, and a date is its days since 1970."""
+    if not column.words:
+        return np.array(column.numbers) if column.numbers.strides == (0,) else column.numbers
+    column.refuse_doubts()
+    numbers, unread = _read_words(column)
+    if unread.any():
+        bad = column.by_word(unread, False)
+        value = column.first(bad)
+        fault = "is not a number. Correct it"
+        if re.fullmatch(_OTHER_DATE, value):
+            fault = "looks like a date. Write dates as 2024-01-31"
+        elif YES & set(map(folded, column.words)) and not np.isnan(numbers).all():
+            fault = "is neither yes nor no. Correct it"
+        raise InputError(
+            f"{column.place(bad)}: {value!r} {fault}{remedy}, give it a number under "
+            f"columns.{column.name}.groups, or declare it in data.missing."
         )
-        text = text.mask(grouped, text.str.replace(grouping, "")).str.replace(decimal, ".")
-    valid = text.str.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", na=False)
-    numbers = text.where(valid).astype(float)
-    return numbers, text.notna() & ~np.isfinite(numbers)
+    return np.where(np.isnan(column.numbers), column.by_word(numbers, np.nan), column.numbers)
 
 
-def as_numbers(cells: pd.Series, place: str, decimal: str | None, remedy: str = "") -> pd.Series:
-    numbers, bad = parse_numbers(cells, place, decimal)
+def as_numbers(texts: pd.Series, place: str, decimal: str | None = None) -> pd.Series:
+    """A column of `read_cells` as numbers. `place` names it in errors."""
+    numbers, _, doubt = Notation(decimal).read(texts.astype(str))
+    bad = np.isnan(numbers) & ~texts.str.lower().isin(["", *NOT_A_NUMBER])
     if bad.any():
+        value, fault = doubt or (texts[bad].iloc[0], "is not a number. Correct it")
+        raise InputError(f"{place}, row {(texts == value).idxmax()}: {value!r} {fault}.")
+    return pd.Series(numbers, texts.index)
+
+
+def is_numeric(column: Column) -> bool:
+    """Whether the column is meant as numbers. Any other text in it is then a mistake."""
+    if column.doubts.keys() & set(column.words):
+        return True
+    numbers, unread = _read_words(column)
+    words = [word for word, is_unread in zip(column.words, unread, strict=True) if is_unread]
+    is_answer = np.isin(numbers, [0, 1])
+    if not words:
+        return bool(is_answer.any()) or not column.is_category
+    if column.is_category or is_answer.any():
+        return False
+    if all(re.fullmatch(_OTHER_DATE, word) for word in words):
+        return True
+    read = np.where(np.isnan(column.numbers), column.by_word(numbers, np.nan), column.numbers)
+    read = read[~np.isnan(read)]
+    # However often "refused" was answered, it does not turn many numbers into levels.
+    return len(read) >= column.by_word(unread, False).sum() or len(pd.unique(read)) > len(words)
+
+
+def levels_of(column: Column) -> tuple[pd.Series, dict[str, str]]:
+    """Each cell's level, and each level's label: its value label, or its first spelling."""
+    codes, values = column.distinct()
+    levels = [token(value) for value in values]
+    if len(set(levels)) > MAX_LEVELS:
         raise InputError(
-            f"{place}, row {bad.idxmax()}: {cells[bad].iloc[0]!r} is not a number. Correct it"
-            f"{remedy}, or declare it in data.missing."
+            f"{column.place()} has {len(set(levels)):,} levels, such as {listing(values[:3])}; "
+            f"the limit is {MAX_LEVELS}. Group them under columns, or leave the covariate out."
         )
-    return numbers
+    labels: dict[str, str] = {}
+    for level, value in zip(levels, values, strict=True):
+        labels.setdefault(level, column.labels.get(level, composed(value)))
+    return spread(codes, levels), labels
 
 
-def is_numeric(cells: pd.Series, place: str, decimal: str | None) -> bool:
-    """Whether most values are numbers. The rest are then mistakes, not levels."""
-    numbers, bad = parse_numbers(cells, place, decimal)
-    return bool(numbers.notna().sum() >= bad.sum())
+def arms_present(column: Column) -> list[str]:
+    values = {token(value) for value in column.distinct()[1]}
+    return sorted(values - NOT_A_NUMBER)
 
 
-def as_levels(cells: pd.Series, place: str) -> pd.Series:
-    levels = tokens(cells).mask(cells == "")
-    if levels.nunique() > MAX_LEVELS:
-        raise InputError(
-            f"{place} has {levels.nunique():,} levels, such as "
-            f"{listing(levels.dropna().unique()[:3])}; the limit is {MAX_LEVELS}. Group them under "
-            "columns, or leave the covariate out."
-        )
-    return levels
+def default_arms(column: Column) -> tuple[list[str], list[str]] | None:
+    """The treated and the control codes, if the values or their labels say which is which."""
+    arms = arms_present(column)
+    labels = {arm: folded(column.labels.get(arm, arm)) for arm in arms}
+    for meanings in (labels, {arm: arm for arm in arms}):
+        treated = [arm for arm in arms if meanings[arm] in YES]
+        if set(meanings.values()) <= YES | NO and not CONTROL_WORDS & {labels[t] for t in treated}:
+            return treated, [arm for arm in arms if arm not in treated]
+    return None
 
 
-def default_arms(found: Iterable[str]) -> bool:
-    return set(found) - NOT_A_NUMBER <= _YES | _NO
-
-
-def as_arms(cells: pd.Series, hypothesis: dict[str, Any], place: str, key: str) -> pd.Series:
+def arms_of(column: Column, hypothesis: Hypothesis, key: str) -> Array:
     """1 for treated, 0 for control, and missing for anyone outside the contrast."""
-    codes = tokens(cells)
-    treated = token_set(hypothesis.get("treated", []))
-    control = token_set(hypothesis.get("control", []))
-    found = sorted(set(codes.unique()) - (NOT_A_NUMBER - treated - control - {"none"}))
-    if treated & control:
-        raise InputError(f"{key}: {listing(treated & control)} is both treated and control.")
-    if not treated and not control and default_arms(found):
-        treated, control = _YES, _NO
-    elif not treated or not control:
-        rest = set(found) - treated - control
-        if len(rest) > 1 or not (treated or control):
+    named = hypothesis.treated, hypothesis.control
+    codes = named if any(named) else default_arms(column)
+    treated, control = map(column.matches, codes or named)
+    if (both := treated & control).any():
+        raise InputError(f"{key}: {column.first(both)!r} is both treated and control.")
+    if codes is None or (any(named) and not all(named)):
+        rest = ~(treated | control | column.is_empty | column.gaps())
+        if codes is None or len(arms_present(column.take(rest))) > 1:
+            arms = listing(column.described(arm) for arm in arms_present(column))
             raise InputError(
-                f"{place} has the arms {listing(found)}. Say which to compare, with treated: and "
+                f"{column.place()} has the arms {arms}. Say which to compare, with treated: and "
                 f"control: under {key}."
             )
-        treated, control = treated or rest, control or rest
-    return codes.isin(treated).astype(float).where(codes.isin(treated | control))
+        treated, control = (treated, rest) if hypothesis.treated else (rest, control)
+    return np.where(treated | control, treated, np.nan)
