@@ -9,8 +9,11 @@ import pandas as pd
 
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError, listing
+from metahunt.estimators.labels import label_text
 
-MAX_COLUMNS = 200
+MAX_COLUMNS = 200  # the search over subsets grows with it, and more is usually an identifier
+_CONSTANT = 1e-12  # a spread below this share of a column's size is rounding
+COLLINEAR = 1e-8  # a singular value below this share of the largest counts as zero
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class CovariateEncoder:
 
     def __init__(self, W: Any, joint: Sequence[str] = ()) -> None:
         self.by_name = isinstance(W, pd.DataFrame)
-        columns = as_columns(W)
+        columns = _as_columns(W)
         if absent := [name for name in joint if name not in columns]:
             raise InputError(f"W has no column {listing(absent)}.")
         self.names, self.joint = list(columns), list(joint)
@@ -47,13 +50,14 @@ class CovariateEncoder:
             )
         raw = self._expand(columns, len(W))
         spread = raw.std(axis=0)
-        self.varying = spread > 1e-12 * np.abs(raw).max(axis=0, initial=0)
+        self.varying = spread > _CONSTANT * np.abs(raw).max(axis=0, initial=0)
+        # The joint columns form one group, whose name is empty.
         labels = ["" if name in joint else name for name in owners]
         kept = np.array(labels, dtype=object)[self.varying]
         self.group_names = list(dict.fromkeys(kept))
         groups = tuple(np.flatnonzero(kept == name) for name in self.group_names)
         self.centre, self.scale = raw.mean(axis=0)[self.varying], spread[self.varying]
-        for group in groups:  # every covariate gets unit variance in all
+        for group in groups:  # the variances of one covariate's columns sum to 1
             self.scale[group] = np.linalg.norm(self.scale[group])
         terms = [
             name if level is None else f"{name}={level}"
@@ -85,8 +89,9 @@ class CovariateEncoder:
         rank = 0
         for index, name in enumerate(self.group_names):
             so_far = self.design.matrix[:, np.concatenate(self.design.groups[: index + 1])]
-            gained = np.linalg.matrix_rank(so_far, rtol=1e-8) - rank
+            gained = np.linalg.matrix_rank(so_far, rtol=COLLINEAR) - rank
             rank += gained
+            # A category's columns sum to a constant, so one of them adds no rank.
             if name and gained < max(len(self.design.groups[index]) - 1, 1):
                 names.append(name)
         return names
@@ -96,17 +101,22 @@ class CovariateEncoder:
         slopes = coefficients[:, 1:] / self.scale
         return np.column_stack([coefficients[:, 0] - slopes @ self.centre, slopes])
 
+    def as_table(self, W: Any) -> Any:
+        """New sites with one row each. A single site may come as a vector, or a dict by name."""
+        if W is None:
+            return np.empty((1, 0))
+        if isinstance(W, pd.Series | dict) and self.by_name:
+            return pd.DataFrame({name: np.atleast_1d(value) for name, value in W.items()})
+        return [list(W)] if np.ndim(W) == 1 and len(self.names) > 1 else W
+
     def _matched(self, W: Any) -> tuple[dict[str, Array], int]:
-        if isinstance(W, pd.Series | dict):
-            W = pd.DataFrame({k: np.atleast_1d(v) for k, v in W.items()}) if self.by_name else W
+        W = self.as_table(W)
         if self.by_name and isinstance(W, pd.DataFrame):
             W = W.rename(columns=str)
             if missing := [name for name in self.names if name not in W.columns]:
                 raise InputError(f"The new sites lack the covariate {listing(missing)}.")
             W = W[self.names]
-        elif np.ndim(W) == 1 and len(self.names) > 1:
-            W = [list(W)]
-        columns = as_columns(W)
+        columns = _as_columns(W)
         if len(columns) != len(self.names):
             raise InputError(
                 f"The new sites have {len(columns)} covariates, but the sources had "
@@ -131,7 +141,7 @@ class CovariateEncoder:
         return np.hstack(parts)
 
 
-def as_columns(W: Any) -> dict[str, Array]:
+def _as_columns(W: Any) -> dict[str, Array]:
     """Each covariate by name: floats, or text (in an object array) for a category."""
     if np.ndim(W) not in (1, 2):
         raise InputError("W must have one row per site and one column per site covariate.")
@@ -162,6 +172,4 @@ def as_columns(W: Any) -> dict[str, Array]:
 
 
 def _level(value: Any) -> str | None:
-    if pd.isna(value):
-        return None
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+    return None if pd.isna(value) else label_text(value)

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
-from metahunt.core.arrays import Array, finite_array
+from metahunt.core.arrays import Array, checked_weights, finite_array
 from metahunt.core.errors import InputError
+from metahunt.estimators.labels import by_column, in_one_order
 
-MAX_SITES = 10_000
+MAX_SITES = 10_000  # their inner products then take 800 MB
 Functional = str | Callable[[Array], Any] | None
 
 
 def checked_functions(F: Any, grid_weights: Any) -> tuple[Array, Array]:
-    """Return sites × grid points, and grid weights that sum to 1."""
+    """Return sites × grid points, and weights in the order of F's columns that sum to 1."""
     functions = finite_array(F, "F (sites × grid points)", 2)
     sites, points = functions.shape
     if not (2 <= sites <= MAX_SITES and points):
@@ -24,12 +25,8 @@ def checked_functions(F: Any, grid_weights: Any) -> tuple[Array, Array]:
             f"F has {sites} sites and {points} grid points. It needs one row for each of 2 to "
             f"{MAX_SITES:,} sites."
         )
-    weights = finite_array(
-        np.ones(points) if grid_weights is None else grid_weights, "grid_weights", 1
-    )
-    if len(weights) != points or weights.min() < 0 or weights.sum() == 0:
-        raise InputError(f"grid_weights must be {points} non-negative numbers, not all zero.")
-    return functions, weights / weights.sum()
+    _, grid_weights = in_one_order({"F's columns": by_column(F), "grid_weights": grid_weights})
+    return functions, checked_weights(grid_weights, points, "grid_weights")
 
 
 def apply_functional(functions: Array, functional: Functional, grid_weights: Array) -> Array:
@@ -46,8 +43,10 @@ def apply_functional(functions: Array, functional: Functional, grid_weights: Arr
 
 
 def evaluate_mixtures(mixtures: Array, functions: Array) -> Array:
-    """Grid values of mixtures, as `FunctionSpace` defines them."""
-    origin = functions[0]  # rounding in the weights then scales differences, not levels
+    """The grid values of mixtures (… × atoms), as `FunctionSpace` defines them."""
+    # Weights sum to 1 only up to rounding. Measuring from one site keeps that error in proportion
+    # to the differences between sites, however large their common level is.
+    origin = functions[0]
     return mixtures[..., :-1] @ (functions - origin) + origin + mixtures[..., -1:]
 
 
@@ -55,14 +54,18 @@ def evaluate_mixtures(mixtures: Array, functions: Array) -> Array:
 class FunctionSpace:
     """All that a fit needs of the sites' functions, in a size that does not depend on the grid.
 
-    A *mixture* is a weight for each site, summing to 1, and then a constant to add. Functions are
-    measured from an origin near them, which keeps their differences exact.
+    The inner product is ⟨f, g⟩ = Σ w(x) f(x) g(x), for grid weights w. Site j is held as
+    d_j = f_j − o, where the origin o is the sites' mean, so that a large common level does not
+    swamp their differences in rounding.
+
+    The *atoms* are d_1 … d_m and, last, the constant function 1. A *mixture* has one entry per
+    atom: a weight for each site, summing to 1, and then a constant to add.
     """
 
-    atoms: Array  # inner products among the sites and, last, the constant function
-    towards_origin: Array  # the sites' inner products with the origin
-    origin_norm: float  # squared
-    origin_level: float
+    atoms: Array  # (m + 1) × (m + 1): the atoms' inner products
+    towards_origin: Array  # m: ⟨d_j, o⟩
+    origin_norm: float  # ⟨o, o⟩
+    origin_level: float  # ⟨o, 1⟩
 
     @classmethod
     def of(cls, functions: Array, grid_weights: Array) -> "FunctionSpace":
@@ -82,24 +85,28 @@ class FunctionSpace:
 
     @property
     def gram(self) -> Array:
+        """Sites × sites: ⟨d_i, d_j⟩."""
         return self.atoms[:-1, :-1]
 
     @property
     def levels(self) -> Array:
+        """Each site's average over the grid, less the origin's: ⟨d_j, 1⟩."""
         return self.atoms[-1, :-1]
 
     @cached_property
     def uncentred_gram(self) -> Array:
+        """⟨f_i, f_j⟩ = ⟨d_i, d_j⟩ + ⟨d_j, o⟩ + ⟨d_i, o⟩ + ⟨o, o⟩."""
         return self.gram + self.towards_origin + (self.towards_origin + self.origin_norm)[:, None]
 
     @cached_property
     def coordinates(self) -> Array:
-        """The sites in an orthonormal basis, which has no more members than the grid has points."""
+        """Sites × rank: C with CC' = `uncentred_gram`. The rank is at most the grid's size."""
         factor, order, rank, _ = dpstrf(self.uncentred_gram, lower=True)
         return np.tril(factor[:, :rank])[order.argsort()]
 
     @cached_property
     def distances(self) -> Array:
+        """Sites × sites: ‖f_i − f_j‖."""
         norms = self.gram.diagonal()
         return np.sqrt(np.maximum(norms + norms[:, None] - 2 * self.gram, 0))
 
@@ -110,7 +117,10 @@ class FunctionSpace:
         )
 
     def errors(self, weights: Array, bases: Array, sites: Array) -> Array:
-        """The distance from each of `sites` to the mixtures `bases`, under its row of weights."""
-        products = bases @ self.atoms
-        towards = weights @ (products @ bases.T) - 2 * products[:, sites].T
-        return np.sqrt(np.maximum((towards * weights).sum(axis=1) + self.atoms[sites, sites], 0))
+        """The distance from each of `sites` to its own row of `weights` on the mixtures `bases`.
+
+        With weights π (sites × K) and bases b: ‖π'b − d‖² = π'⟨b, b⟩π − 2π'⟨b, d⟩ + ⟨d, d⟩.
+        """
+        products = bases @ self.atoms  # K × atoms
+        linear = weights @ (products @ bases.T) - 2 * products[:, sites].T  # sites × K
+        return np.sqrt(np.maximum((linear * weights).sum(axis=1) + self.atoms[sites, sites], 0))

@@ -11,7 +11,8 @@ import numpy as np
 from metahunt.core.arrays import Array, finite_array
 from metahunt.core.errors import InputError
 
-_SHARES = np.sin(np.linspace(0, np.pi / 2, 33)[1::2]) ** 2  # denser near 0 and 1
+# The prior: 16 equally likely quantiles of Beta(½, ½), which are denser near 0 and 1.
+_SHARES = np.sin(np.linspace(0, np.pi / 2, 33)[1::2]) ** 2
 
 
 def checked_sizes(sample_sizes: Any, count: int) -> Array:
@@ -29,18 +30,19 @@ def relative_variances(relative_sizes: Array, share: float | Array) -> Array:
 def noise_share(deviations: Array, relative_sizes: Array) -> float:
     """The posterior mean of the share, from deviations (sites × columns).
 
-    Columns are not independent, so together they count as one, each by its variance.
+    A column's deviations are taken as normal, d_j ~ N(0, σ² v_j), with v from
+    `relative_variances`. At the best σ², −2 log likelihood is m log Σ(d_j² / v_j) + Σ log v_j.
+    Columns are not independent, so these are averaged, by the columns' sums of squares.
     """
     squares = deviations**2
-    energy = squares.sum(axis=0)
-    if not energy.any():
+    totals = squares.sum(axis=0)
+    if not totals.any():
         return float(_SHARES.mean())
-    squares, energy = squares[:, energy > 0], energy[energy > 0]
-    votes = energy / energy.sum()
-    variances = relative_variances(relative_sizes, _SHARES[:, None])
-    misfit = (
+    squares, totals = squares[:, totals > 0], totals[totals > 0]
+    variances = relative_variances(relative_sizes, _SHARES[:, None])  # shares × sites
+    deviance = (  # shares × columns
         len(squares) * np.log((1 / variances) @ squares) + np.log(variances).sum(axis=1)[:, None]
     )
-    log_likelihood = -0.5 * misfit @ votes
+    log_likelihood = -0.5 * deviance @ (totals / totals.sum())
     posterior = np.exp(log_likelihood - log_likelihood.max())
     return float(posterior @ _SHARES / posterior.sum())

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from metahunt.core.arrays import Array
+from metahunt.core.arrays import Array, check_flag
 from metahunt.estimators.conformal import MAX_REFITS, centred_interval
 from metahunt.estimators.functions import (
     Functional,
@@ -16,7 +16,7 @@ from metahunt.estimators.functions import (
 )
 from metahunt.estimators.simplex import minimise_on_simplex
 
-_FOLDS = 10
+_FOLDS = 10  # beyond MAX_REFITS sites; each refit still sees 90% of them
 
 
 class _RobustMixture(BaseEstimator):
@@ -39,9 +39,11 @@ class _RobustMixture(BaseEstimator):
         centre = self.predict(functional)
         count = len(self.weights_)
         held_out = np.tile(self.weights_, (count, 1))
+        # Folds follow the sites' distance from their mean, and not the order in which they came.
         ranks = self._space.gram.diagonal().argsort(kind="stable").argsort()
         folds = ranks if count <= MAX_REFITS else ranks % _FOLDS
-        for fold in np.unique(folds[self.weights_ > 0]):  # leaving out any other changes nothing
+        # Leaving out sites that have no weight does not change the solution.
+        for fold in np.unique(folds[self.weights_ > 0]):
             others, weights = np.flatnonzero(folds != fold), np.zeros(count)
             weights[others] = self._weights(self._space.take(others))
             held_out[folds == fold] = weights
@@ -64,6 +66,7 @@ class MinimaxRegret(_RobustMixture):
     """The function whose largest distance to any site's is least (Zhang, Huang and Imai)."""
 
     def _weights(self, space: FunctionSpace) -> Array:
+        # The dual of the smallest enclosing ball: minimise q'Gq − Σ q_j G_jj.
         return minimise_on_simplex(space.gram, space.gram.diagonal() / 2)
 
 
@@ -78,7 +81,9 @@ class FunctionalMaximin(_RobustMixture):
         self.centre = centre
 
     def _weights(self, space: FunctionSpace) -> Array:
+        check_flag(self.centre, "centre")
         if not self.centre:
             return minimise_on_simplex(space.uncentred_gram)
+        # Minimise ‖f‖² − ⟨f, 1⟩² for f = o + Σ q_j d_j, in the terms of `FunctionSpace`.
         shapes = space.gram - np.outer(space.levels, space.levels)
         return minimise_on_simplex(shapes, space.levels * space.origin_level - space.towards_origin)

@@ -7,8 +7,9 @@ from metahunt.estimators.cholesky import solve_in_place
 from metahunt.estimators.compiled import compiled
 
 # Both are relative to the problem's scale, so that answers do not depend on units.
-_OPTIMALITY = 1e-12
-_DAMPING = 1e-13
+_OPTIMALITY = 1e-12  # a smaller gain in slope is rounding
+_DAMPING = 1e-13  # just enough to factor a singular Q
+_STEPS_PER_COORDINATE = 50  # a guard against cycling; each usually enters or leaves once
 
 
 def minimise_on_simplex(quadratic: Array, linear: Array | None = None) -> Array:
@@ -28,7 +29,12 @@ def minimise_on_simplex(quadratic: Array, linear: Array | None = None) -> Array:
 
 @compiled()
 def _solve_batch(quadratics: Array, linears: Array) -> Array:
-    """An active-set method: start at the best vertex, and admit one coordinate at a time."""
+    """An active-set method: start at the best vertex, and admit one coordinate at a time.
+
+    `support[:active]` lists the non-zero coordinates, which span a face of the simplex. At that
+    face's minimum their slopes Qx − c are equal, and the coordinate with the lowest slope below
+    theirs enters. A step that would leave the simplex stops at its edge, and drops a coordinate.
+    """
     size = linears.shape[1]
     count = len(linears) if len(quadratics) == 1 else len(quadratics)
     solutions = np.zeros((count, size))
@@ -43,7 +49,7 @@ def _solve_batch(quadratics: Array, linears: Array) -> Array:
             if Q[k, k] - 2 * c[k] < Q[start, start] - 2 * c[start]:
                 start = k
         x[start], support[0], active, at_face_minimum = 1.0, start, 1, True
-        for _ in range(50 * size + 50):
+        for _ in range(_STEPS_PER_COORDINATE * (size + 1)):
             for k in range(size):
                 gradient[k] = -c[k]
             for a in range(active):
@@ -64,7 +70,7 @@ def _solve_batch(quadratics: Array, linears: Array) -> Array:
                 if x[support[a]] + length * step[a] < 0:
                     length, leaving = -x[support[a]] / step[a], a
             if at_face_minimum and leaving == active - 1 and length == 0:
-                break  # rounding alone admitted this coordinate
+                break  # the new coordinate would leave at once, so only rounding admitted it
             kept = 0
             for a in range(active):
                 k = support[a]
@@ -86,7 +92,11 @@ def _face_step(
     hessian: Array,
     step: Array,
 ) -> None:
-    """Write the Newton step within the support's face. Damping copes with flat directions."""
+    """Write the Newton step within the support's face to `step`.
+
+    The last coordinate moves by minus the sum of the others, so that x still sums to 1. Damping
+    is raised until the others' Hessian can be factored.
+    """
     free, last = active - 1, support[active - 1]
     while True:
         for a in range(free):

@@ -8,11 +8,12 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from metahunt.core.errors import InputError
+from metahunt.estimators.labels import in_one_order, placeholder
 from metahunt.reporting.palette import PALETTE
 from metahunt.reporting.style import StyledAxes, StyledFigure, shortened
 
-SHOWN_BASES = 6
-_MOST_LABELS = 60
+SHOWN_BASES = 6  # more shades of one colour map cannot be told apart
+_MOST_LABELS = 60  # more site names would overlap
 
 
 def basis_colours(count: int = SHOWN_BASES) -> list[Any]:
@@ -44,6 +45,8 @@ def plot_prediction(
     model: Any, W: Any, x: Any = None, axes: Axes | None = None, **interval: Any
 ) -> Axes:
     """Each target's predicted function and band. Further options go to `predict_interval`."""
+    if interval.get("functional") is not None:
+        raise InputError("plot_prediction draws whole functions, so it takes no functional.")
     axes, (x, order) = _axes(axes), _positions(model, x)
     for function, lower, upper in zip(
         model.predict(W), *model.predict_interval(W, **interval), strict=True
@@ -99,6 +102,7 @@ def _axes(axes: Axes | None) -> Axes:
 
 def _positions(model: Any, x: Any) -> tuple[Any, Any]:
     count = len(model.grid_weights_)
+    _, x = in_one_order({"the fit's grid": placeholder(model.grid_labels_), "x": x})
     x = np.arange(count) if x is None else np.asarray(x)
     if x.shape != (count,):
         raise InputError(f"x must give one position for each of the {count} grid points.")

@@ -14,7 +14,7 @@ from metahunt.estimators.simplex import minimise_on_simplex
 class Bases:
     """Bases in the order found."""
 
-    mixtures: Array  # one per basis
+    mixtures: Array  # bases × atoms, as `FunctionSpace` defines them
     sites: Array  # the site that each basis came from
     kept: Array  # the sites that survived denoising
 
@@ -31,17 +31,26 @@ class Bases:
         return mixtures
 
 
+@dataclass(frozen=True)
 class Hull:
-    def __init__(self, bases: Bases, space: FunctionSpace) -> None:
-        self.bases = bases
-        self._products = bases.mixtures @ space.atoms
-        self.gram = self._products @ bases.mixtures.T
+    """The nearest point to f has the weights π that minimise π'⟨b, b⟩π − 2π'⟨b, f⟩."""
+
+    bases: Bases
+    products: Array  # bases × atoms: their inner products
+
+    @classmethod
+    def of(cls, bases: Bases, space: FunctionSpace) -> "Hull":
+        return cls(bases, bases.mixtures @ space.atoms)
+
+    @cached_property
+    def gram(self) -> Array:
+        return self.products @ self.bases.mixtures.T
 
     @cached_property
     def site_weights(self) -> Array:
         """Each site's nearest point in the hull: sites × bases."""
-        return minimise_on_simplex(self.gram, self._products[:, :-1].T)
+        return minimise_on_simplex(self.gram, self.products[:, :-1].T)
 
     def project(self, mixtures: Array) -> Array:
         """The simplex weights nearest to each mixture."""
-        return minimise_on_simplex(self.gram, mixtures @ self._products.T)
+        return minimise_on_simplex(self.gram, mixtures @ self.products.T)

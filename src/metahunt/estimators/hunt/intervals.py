@@ -1,124 +1,115 @@
-"""Conformal intervals for a fitted MetaHunt."""
+"""Conformal intervals for a fitted MetaHunt.
+
+Every method takes the residuals r_j of calibration sites that a fit never saw, and scores them
+as |r_j| / s(n_j), where s(n)² is the relative variance of a site of size n. A target of size n
+then gets its prediction ± s(n) × a quantile of the scores. The methods differ in which sites
+calibrate, and in which fit predicts the target.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError, suggestion
 from metahunt.estimators.conformal import band_scores, centred_interval, plus_interval
-from metahunt.estimators.functions import evaluate_mixtures
-from metahunt.estimators.hunt import calibration
-from metahunt.estimators.hunt.calibration import Refit
-from metahunt.estimators.hunt.recipe import Fit, Recipe
-from metahunt.estimators.hunt.selection import split_sites
-from metahunt.estimators.hunt.sources import Sources
-from metahunt.estimators.hunt.weight_models.gaussian_process import FittedProcess
+from metahunt.estimators.hunt.calibration import Calibration, Refit
 from metahunt.estimators.precision import noise_share, relative_variances
 
 METHODS = ("cross", "split", "jackknife+")
 
 
-@dataclass
-class Calibrator:
-    sources: Sources
-    recipe: Recipe
-    fit: Fit
-    functions: Array
-    folds: int
-    seed: int
-    new_sites: tuple[Array, Array, Array] | None = field(default=None, init=False)
-    relative: tuple[int, Array] | None = field(default=None, init=False)
+@dataclass(frozen=True)
+class _Residuals:
+    values: Array  # sites × outputs
+    sizes: Array  # relative to the median source
 
-    def interval(
-        self,
-        covariates: Array,
-        sizes: Array,
-        functional: Callable[[Array], Array],
-        alpha: float,
-        method: str | None,
-        simultaneous: bool,
-    ) -> tuple[Array, Array]:
+    def standardised(self, share: float) -> Array:
+        return self.values / np.sqrt(relative_variances(self.sizes, share))[:, None]
+
+
+@dataclass(frozen=True)
+class ConformalInterval:
+    """One request for intervals. An *output* is a grid point, or an entry of the functional."""
+
+    calibration: Calibration
+    functional: Callable[[Array], Array]
+    alpha: float
+    simultaneous: bool
+
+    def bounds(self, method: str | None, covariates: Array, sizes: Array) -> tuple[Array, Array]:
+        """Lower and upper bounds for targets with these encoded covariates and relative sizes."""
         if method not in (None, *METHODS):
             raise InputError(f"Unknown method {method!r}. {suggestion(str(method), METHODS)}")
-        observed = functional(self.functions)
-        shape = (len(covariates), *observed.shape[1:])
-        observed = observed.reshape(len(observed), -1)
-
-        def values(mixtures: Array) -> Array:
-            return functional(evaluate_mixtures(mixtures, self.functions)).reshape(
-                len(mixtures), -1
+        method = method or ("cross" if self.calibration.new_sites is None else "split")
+        if self.calibration.views and method != "cross":
+            raise InputError(
+                f"calibrate_relative works only with method='cross', and this is {method!r}."
             )
-
-        everyone = np.arange(len(self.sources))
-        centre, training = Refit(self.fit, everyone, everyone[:0]), everyone
-        if self.new_sites is not None and method in (None, "split"):
-            their_covariates, functions, their_sizes = self.new_sites
-            residuals = functional(functions).reshape(len(functions), -1)
-            residuals = residuals - values(centre.mixtures(their_covariates))
-            exact = True
-        else:
-            if exact := method == "split":
-                splits = calibration.single_split(self.sources, alpha, self.seed)
-                (centre,) = calibration.refits(self.sources, self.recipe, splits)
-                training = centre.training
-                sites, predicted = calibration.held_out_mixtures(self.sources, [centre])
-            elif method == "jackknife+":
-                sites, predicted = calibration.held_out_mixtures(self.sources, self._jackknife)
-            else:
-                sites, predicted = self.cross_predictions()
-            residuals, their_sizes = observed[sites] - values(predicted), self.sources.sizes[sites]
-
-        # Split conformal keeps its guarantee only if calibration sites have no say in the scales.
-        known, known_sizes = residuals, their_sizes
-        if exact:
-            known = observed[training] - values(
-                centre.mixtures(self.sources.design.matrix[training])
-            )
-            known_sizes = self.sources.sizes[training]
-        share = noise_share(known, known_sizes)
-        scores = np.abs(residuals) / np.sqrt(relative_variances(their_sizes, share))[:, None]
-        scales = np.sqrt(relative_variances(sizes, share))
-        if simultaneous:
-            reference = known / np.sqrt(relative_variances(known_sizes, share))[:, None]
-            scores = band_scores(scores, reference if exact else None)
-
-        if method == "jackknife+":
-            counts = [len(refit.held_out) for refit in self._jackknife]
-            mixtures = np.stack([refit.mixtures(covariates) for refit in self._jackknife], axis=1)
-            bounds = [
-                plus_interval(values(own).repeat(counts, axis=0), scale * scores, alpha)
-                for own, scale in zip(mixtures, scales, strict=True)
-            ]
-            lower, upper = np.stack(bounds, axis=1)
-        else:
-            lower, upper = centred_interval(
-                values(centre.mixtures(covariates)), scores, scales, alpha
-            )
+        compute = {"cross": self._cross, "split": self._split, "jackknife+": self._jackknife}
+        lower, upper = compute[method](covariates, sizes)
+        shape = (len(covariates), *self.functional(self.calibration.functions[:1]).shape[1:])
         return lower.reshape(shape), upper.reshape(shape)
 
-    def cross_predictions(self) -> tuple[Array, Array]:
-        """Every source, and its prediction from the others."""
-        if self.relative is not None:
-            return calibration.relative_mixtures(
-                self.sources, self.recipe, self._splits, *self.relative
+    def _cross(self, covariates: Array, sizes: Array) -> tuple[Array, Array]:
+        """Every source calibrates, as predicted from the others. The whole fit is the centre."""
+        residuals = self._residuals(*self.calibration.cross_predictions())
+        centre = self._outputs(self.calibration.predict(self.calibration.whole, covariates))
+        return centred_interval(centre, *self._scores(residuals, sizes), self.alpha)
+
+    def _split(self, covariates: Array, sizes: Array) -> tuple[Array, Array]:
+        """One fit is the centre, and sites outside it calibrate: new ones, or sources set aside."""
+        calibration = self.calibration
+        if calibration.new_sites is None:
+            refit = calibration.split_refit(self.alpha)
+            residuals = self._source_residuals(refit, refit.held_out)
+        else:
+            refit, (their_covariates, functions, their_sizes) = (
+                calibration.whole,
+                calibration.new_sites,
             )
-        if isinstance(self.fit.weights, FittedProcess) and self.recipe.count is None:
-            return np.arange(len(self.sources)), self.fit.weights.held_out_mixtures()
-        return self._out_of_fold
+            predicted = self._outputs(calibration.predict(refit, their_covariates))
+            residuals = _Residuals(self._outputs(functions) - predicted, their_sizes)
+        # The guarantee holds only if the calibration sites have no say in the scales.
+        scores, scales = self._scores(
+            residuals, sizes, training=self._source_residuals(refit, refit.training)
+        )
+        centre = self._outputs(calibration.predict(refit, covariates))
+        return centred_interval(centre, scores, scales, self.alpha)
 
-    @property
-    def _splits(self) -> list[tuple[Array, Array]]:
-        return split_sites(self.sources, self.folds, self.seed)
+    def _jackknife(self, covariates: Array, sizes: Array) -> tuple[Array, Array]:
+        """Each source calibrates around the target's prediction by the fit that left it out."""
+        calibration, refits = self.calibration, self.calibration.jackknife_refits()
+        scores, scales = self._scores(self._residuals(*calibration.held_out(refits)), sizes)
+        sites_per_refit = [len(refit.held_out) for refit in refits]
+        # Targets × refits × atoms. Grid values are formed for one target at a time, to save memory.
+        mixtures = np.stack([refit.mixtures(covariates) for refit in refits], axis=1)
+        bounds = []
+        for own, scale in zip(mixtures, scales, strict=True):
+            centres = self._outputs(calibration.on_grid(own)).repeat(sites_per_refit, axis=0)
+            bounds.append(plus_interval(centres, scale * scores, self.alpha))
+        lower, upper = np.stack(bounds, axis=1)
+        return lower, upper
 
-    @cached_property
-    def _out_of_fold(self) -> tuple[Array, Array]:
-        fits = calibration.refits(self.sources, self.recipe, self._splits)
-        return calibration.held_out_mixtures(self.sources, fits)
+    def _scores(
+        self, residuals: _Residuals, sizes: Array, training: _Residuals | None = None
+    ) -> tuple[Array, Array]:
+        """The scores (sites × outputs) and the targets' s(n). `training`, if given, sets s."""
+        known = training or residuals
+        share = noise_share(known.values, known.sizes)
+        scores = np.abs(residuals.standardised(share))
+        if self.simultaneous:
+            scores = band_scores(scores, training.standardised(share) if training else None)
+        return scores, np.sqrt(relative_variances(sizes, share))
 
-    @cached_property
-    def _jackknife(self) -> list[Refit]:
-        splits = calibration.jackknife_splits(self.sources, self.seed)
-        return calibration.refits(self.sources, self.recipe, splits)
+    def _source_residuals(self, refit: Refit, sites: Array) -> _Residuals:
+        covariates = self.calibration.design.matrix[sites]
+        return self._residuals(sites, self.calibration.predict(refit, covariates))
+
+    def _residuals(self, sites: Array, predicted: Array) -> _Residuals:
+        observed = self._outputs(self.calibration.functions)[sites]
+        return _Residuals(observed - self._outputs(predicted), self.calibration.sizes[sites])
+
+    def _outputs(self, functions: Array) -> Array:
+        return self.functional(functions).reshape(len(functions), -1)

@@ -9,8 +9,16 @@ import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from metahunt.core.arrays import Array, check_alpha, finite_array
-from metahunt.core.errors import InputError, MetaHuntWarning, listing
+from metahunt.core.arrays import (
+    Array,
+    check_alpha,
+    check_count,
+    check_flag,
+    check_seed,
+    checked_weights,
+    finite_array,
+)
+from metahunt.core.errors import InputError, MetaHuntWarning, listing, suggestion
 from metahunt.estimators.covariates import CovariateEncoder
 from metahunt.estimators.functions import (
     Functional,
@@ -19,20 +27,22 @@ from metahunt.estimators.functions import (
     checked_functions,
     evaluate_mixtures,
 )
-from metahunt.estimators.hunt.intervals import Calibrator
-from metahunt.estimators.hunt.recipe import Recipe, basis_counts, denoising_choices, hunt
-from metahunt.estimators.hunt.selection import cross_validate, describe, split_sites
+from metahunt.estimators.hunt.calibration import Calibration
+from metahunt.estimators.hunt.intervals import ConformalInterval
+from metahunt.estimators.hunt.recipe import Recipe, denoising_choices
+from metahunt.estimators.hunt.selection import choose_recipe, describe
 from metahunt.estimators.hunt.sources import Sources
 from metahunt.estimators.hunt.weight_models import as_weight_model
+from metahunt.estimators.hunt.weight_models.base import FittedWeights
 from metahunt.estimators.hunt.weight_models.dirichlet import FittedDirichlet
 from metahunt.estimators.hunt.weight_models.gaussian_process import (
     FittedProcess,
-    GaussianProcess,
+    ProcessPredictor,
     share_prior,
 )
+from metahunt.estimators.hunt.weight_models.regressors import Regressor
+from metahunt.estimators.labels import by_column, in_one_order, own_labels, placeholder
 from metahunt.estimators.precision import checked_sizes
-
-DEFAULT_COUNTS = (2, 3, 4, 5, 6)
 
 
 class MetaHunt(RegressorMixin, BaseEstimator):
@@ -74,36 +84,44 @@ class MetaHunt(RegressorMixin, BaseEstimator):
 
     def fit(self, W: Any, F: Any, grid_weights: Any = None, sample_sizes: Any = None) -> Self:
         """W is sites × site covariates (an array or a data frame); F is sites × grid points."""
-        functions, self.grid_weights_ = checked_functions(F, grid_weights)
-        count = len(functions)
+        check_count(self.n_folds, "n_folds", 2)
+        check_seed(self.random_state)
+        W, F, sample_sizes = in_one_order({"W": W, "F": F, "sample_sizes": sample_sizes})
+        functions, weights = checked_functions(F, grid_weights)
+        functions, count = functions.copy(), len(functions)
         W = np.empty((count, 0)) if W is None else W
-        self.encoder_ = CovariateEncoder(W, self.position)
+        encoder = CovariateEncoder(W, [str(name) for name in np.atleast_1d(self.position)])
         if len(W) != count:
             raise InputError(f"W has {len(W)} rows but F has {count}. Both need one per site.")
-        if self.n_folds < 2:
-            raise InputError(f"n_folds must be at least 2, not {self.n_folds}.")
-        self.covariates_ = pd.DataFrame(W) if self.encoder_.by_name else W
-        self.functions_ = functions.copy()
-        self.sample_sizes_ = None if sample_sizes is None else checked_sizes(sample_sizes, count)
-        space = FunctionSpace.of(functions, self.grid_weights_)
-        sources = Sources(self.encoder_.design, space, self._relative(self.sample_sizes_, count))
-        recipe = self._choose_recipe(sources)
-        self._fit = recipe.fit(sources)
-        self._calibrator = Calibrator(
-            sources, recipe, self._fit, self.functions_, self.n_folds, self.random_state
+        sizes = None if sample_sizes is None else checked_sizes(sample_sizes, count)
+        relative = np.ones(count) if sizes is None else sizes / np.median(sizes)
+        sources = Sources(encoder.design, FunctionSpace.of(functions, weights), relative)
+        model = as_weight_model(self.weight_model, self.random_state)
+        recipe, self._validation = choose_recipe(
+            sources, self.n_bases, self.denoise, model, self.n_folds, self.random_state
         )
-        bases = self._fit.hull.bases
+        fit = recipe.fit(sources)
+
+        self._calibration = Calibration(
+            encoder.design,
+            functions,
+            weights,
+            relative,
+            recipe,
+            fit,
+            self.n_folds,
+            self.random_state,
+        )
+        self._calibration.sources = sources  # so that refits do not compute it again
+        self.encoder_, self.n_features_in_ = encoder, len(encoder.names)
+        self.functions_, self.grid_weights_, self.sample_sizes_ = functions, weights, sizes
+        self.site_labels_, self.grid_labels_ = own_labels(W, F), own_labels(by_column(F))
+        bases = fit.hull.bases
         self.n_bases_, self.denoise_ = len(bases), recipe.denoising
         self.basis_sites_, self.kept_sites_ = bases.sites, bases.kept
         self.bases_ = evaluate_mixtures(bases.mixtures, functions)
-        self.weights_ = self._fit.hull.site_weights
-        self.weight_model_, self.converged_ = self._fit.weights, self._fit.converged
-        self.n_features_in_ = len(self.encoder_.names)
-        if not self.converged_:
-            _warn(
-                "The Dirichlet likelihood has no maximum here, so its coefficients are unreliable. "
-                "Use fewer bases or covariates, or the default weight model."
-            )
+        self.weights_, self.converged_ = fit.hull.site_weights, fit.converged
+        self._warn_of_fit(recipe)
         return self
 
     def predict(self, W: Any, functional: Functional = None) -> Array:
@@ -134,28 +152,28 @@ class MetaHunt(RegressorMixin, BaseEstimator):
         or "jackknife+"; the default is "cross", or the sites given to `calibrate`.
         With `simultaneous`, the band covers all grid points at once.
         """
+        check_is_fitted(self)
         check_alpha(alpha)
+        check_flag(simultaneous, "simultaneous")
+        W, sample_sizes = in_one_order(
+            {"W": self.encoder_.as_table(W), "sample_sizes": sample_sizes}
+        )
         covariates = self._encode(W)
-        return self._calibrator.interval(
-            covariates,
-            self._relative(sample_sizes, len(covariates)),
+        request = ConformalInterval(
+            self._calibration,
             lambda functions: apply_functional(functions, functional, self.grid_weights_),
             alpha,
-            method,
             simultaneous,
+        )
+        return request.bounds(
+            method, covariates, self._relative_sizes(sample_sizes, len(covariates))
         )
 
     def calibrate(self, W: Any, F: Any, sample_sizes: Any = None) -> Self:
         """Use these sites, which the fit never saw, for split conformal intervals."""
-        check_is_fitted(self)
-        covariates, functions = self.encoder_.transform(W), finite_array(F, "F", 2)
-        if functions.shape != (len(covariates), len(self.grid_weights_)):
-            raise InputError(
-                f"F must have one row for each of the {len(covariates)} calibration sites, on the "
-                f"fit's {len(self.grid_weights_)} grid points, but has shape {functions.shape}."
-            )
-        sizes = self._relative(sample_sizes, len(functions))
-        self._calibrator.new_sites = covariates, functions.copy(), sizes
+        covariates, functions, sizes = self._other_sites(W, F, "sample_sizes", sample_sizes)
+        sizes = self._relative_sizes(sizes, len(functions))
+        self._calibration.new_sites = covariates, functions.copy(), sizes
         return self
 
     def calibrate_relative(self, column: str, views: Any) -> Self:
@@ -165,28 +183,45 @@ class MetaHunt(RegressorMixin, BaseEstimator):
         conformal then treats each calibration site as the target is treated.
         """
         check_is_fitted(self)
-        if column in self.encoder_.terms:
-            index = self.encoder_.terms.index(column)
-            views = finite_array(views, "views", 2) - self.encoder_.centre[index]
-            self._calibrator.relative = index, views / self.encoder_.scale[index]
+        encoder, column, count = self.encoder_, str(column), len(self.functions_)
+        if column not in encoder.ranges:
+            raise InputError(
+                f"W has no numeric column {column!r}. {suggestion(column, encoder.ranges)}"
+            )
+        if isinstance(views, pd.DataFrame):
+            sites = {"the fit's sites": placeholder(self.site_labels_)}
+            views = in_one_order(sites | {"views": views})[1]
+            views = in_one_order(sites | {"the columns of views": views.T})[1].T
+        views = finite_array(views, "views", 2)
+        if views.shape != (count, count):
+            raise InputError(f"views must be {count} × {count} sources, but is {views.shape}.")
+        if column in encoder.terms:  # a column that was constant plays no part in the fit
+            index = encoder.terms.index(column)
+            self._calibration.views[index] = (views - encoder.centre[index]) / encoder.scale[index]
+            self._calibration.cross = None
         return self
 
     def outside_sources(self, W: Any) -> pd.DataFrame:
         """Targets × covariates: True where no source has so extreme a value, or that level."""
         check_is_fitted(self)
-        return pd.DataFrame(self.encoder_.outside(W))
+        return pd.DataFrame(self.encoder_.outside(W), own_labels(self.encoder_.as_table(W)))
 
     def held_out_predictions(self) -> Array:
         """Sites × grid points: each source as predicted without it, for cross conformal."""
         check_is_fitted(self)
-        sites, mixtures = self._calibrator.cross_predictions()
-        return evaluate_mixtures(mixtures[np.argsort(sites)], self.functions_)
+        sites, functions = self._calibration.cross_predictions()
+        return functions[np.argsort(sites)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Minus the mean distance between predicted and given functions, so higher is better."""
-        with warnings.catch_warnings(action="ignore", category=MetaHuntWarning):
-            squares = (self.predict(X) - finite_array(y, "F", 2)) ** 2
-        return -float(np.average(np.sqrt(squares @ self.grid_weights_), weights=sample_weight))
+        covariates, functions, weights = self._other_sites(X, y, "sample_weight", sample_weight)
+        squares = (self.weight_model_.predict(covariates) @ self.bases_ - functions) ** 2
+        weights = checked_weights(weights, len(functions), "sample_weight")
+        return -float(weights @ np.sqrt(squares @ self.grid_weights_))
+
+    @property
+    def weight_model_(self) -> FittedWeights:
+        return self._calibration.fit.weights
 
     @property
     def cv_results_(self) -> pd.DataFrame | None:
@@ -205,16 +240,15 @@ class MetaHunt(RegressorMixin, BaseEstimator):
     @property
     def relevance_(self) -> pd.Series:
         """Default weight model only: each covariate's posterior probability of an effect."""
-        if not isinstance(self.weight_model_, FittedProcess):
+        if not isinstance(self.weight_model_, FittedProcess | ProcessPredictor):
             raise AttributeError("Only weight_model='gaussian_process' has relevances.")
         names = [name or "position" for name in self.encoder_.group_names]
-        return pd.Series(self.weight_model_.relevance(), names, name="relevance")
+        return pd.Series(self.weight_model_.relevance, names, name="relevance")
 
     def to_frame(self) -> pd.DataFrame:
-        """The sources' simplex weights, with their names if W had any."""
+        """The sources' simplex weights, with their names if W or F had any."""
         check_is_fitted(self)
-        index = getattr(self.covariates_, "index", None) if self.encoder_.by_name else None
-        return pd.DataFrame(self.weights_, index, self._basis_names())
+        return pd.DataFrame(self.weights_, self.site_labels_, self._basis_names())
 
     def summary(self) -> str:
         check_is_fitted(self)
@@ -234,54 +268,52 @@ class MetaHunt(RegressorMixin, BaseEstimator):
             lines += ["Probability that a covariate matters:", self.relevance_.round(2).to_string()]
         return "\n".join(lines)
 
-    def fitted_state(self) -> dict[str, Any]:
-        """All that `restore` needs to repeat this fit. `check` tells whether it did."""
-        predicted = self.weight_model_.predict(self.encoder_.design.matrix[:20]) @ self.bases_
-        return {
-            "data": [self.covariates_, self.functions_, self.grid_weights_, self.sample_sizes_],
-            "prior": getattr(self.weight_model_, "prior", None),
-            "calibration": [self._calibrator.new_sites, self._calibrator.relative],
-            "check": predicted**2 @ self.grid_weights_,
-        }
+    def _warn_of_fit(self, recipe: Recipe) -> None:
+        if not self.converged_:
+            _warn(
+                "The Dirichlet likelihood has no maximum here, so its coefficients are unreliable. "
+                "Use fewer bases or covariates, or the default weight model."
+            )
+        if self.n_bases is not None and self.n_bases_ != recipe.count:
+            _warn(
+                f"The sites' functions span {self.n_bases_} bases, so n_bases was lowered to that."
+            )
+        if self.denoise_ not in denoising_choices(self.denoise):
+            _warn("That denoising leaves too few distinct functions, so the fit has none.")
+        unweighted = isinstance(recipe.model, Regressor) and not recipe.model.weight_argument
+        if unweighted and np.ptp(self._calibration.sizes):
+            _warn(
+                f"{type(self.weight_model).__name__} takes no sample_weight, so it counts all "
+                "sites alike. sample_sizes still acts on the intervals, and on denoise='shrink'."
+            )
 
-    def restore(self, state: dict[str, Any]) -> Self:
-        self.fit(*state["data"])
-        self._calibrator.new_sites, self._calibrator.relative = state["calibration"]
-        if isinstance(self.weight_model_, FittedProcess):
-            self.weight_model_.prior = state["prior"]
-        return self
+    def _other_sites(self, W: Any, F: Any, name: str, per_site: Any) -> tuple[Array, Array, Any]:
+        """Encoded covariates, functions on the fit's grid, and one more argument, row by row."""
+        check_is_fitted(self)
+        W = np.empty((len(F), 0)) if W is None else self.encoder_.as_table(W)
+        W, F, per_site = in_one_order({"W": W, "F": F, name: per_site})
+        if isinstance(F, pd.DataFrame):
+            grid = placeholder(self.grid_labels_)
+            F = in_one_order({"the fit's grid": grid, "F's columns": F.T})[1].T
+        covariates, functions = self.encoder_.transform(W), finite_array(F, "F", 2)
+        if functions.shape != (len(covariates), len(self.grid_weights_)):
+            raise InputError(
+                f"F must have one row for each of the {len(covariates)} sites in W, on the "
+                f"fit's {len(self.grid_weights_)} grid points, but has shape {functions.shape}."
+            )
+        return covariates, functions, per_site
 
-    def _choose_recipe(self, sources: Sources) -> Recipe:
-        model = as_weight_model(self.weight_model, self.random_state)
-        denoisings = denoising_choices(self.denoise)
-        counts: Sequence[int | None] = [None]
-        if self.n_bases is not None:
-            counts = basis_counts(self.n_bases)
-        elif denoisings != ["shrink"] or not isinstance(model, GaussianProcess):
-            counts = DEFAULT_COUNTS
-        self._validation, ranking = None, [(0, 0)]
-        if len(denoisings) * len(counts) > 1:
-            splits = split_sites(sources, self.n_folds, self.random_state)
-            self._validation = cross_validate(sources, splits, denoisings, counts, model)
-            ranking = self._validation.ranking()
-        for row, column in ranking:
-            if counts[column] is None or hunt(sources, denoisings[row], [counts[column]]):
-                return Recipe(denoisings[row], counts[column], model)
-        if self.n_bases is None or self.denoise == "cv":
-            return Recipe(None, counts[0], model)
-        raise InputError(
-            f"The sites cannot supply {counts[0]} bases with denoising '{describe(denoisings[0])}':"
-            " too few distinct functions remain. Lower n_bases, or use denoise='cv' or False."
-        )
-
-    def _relative(self, sizes: Any, count: int) -> Array:
-        if sizes is None or self.sample_sizes_ is None:
+    def _relative_sizes(self, sizes: Any, count: int) -> Array:
+        if sizes is None:
             return np.ones(count)
+        if self.sample_sizes_ is None:
+            raise InputError(
+                "sample_sizes can only be compared with the sources' sizes. Give those to fit too."
+            )
         return checked_sizes(sizes, count) / np.median(self.sample_sizes_)
 
     def _encode(self, W: Any) -> Array:
         check_is_fitted(self)
-        W = np.empty((1, 0)) if W is None else W
         if outside := {
             name: beyond for name, beyond in self.encoder_.outside(W).items() if beyond.any()
         }:
@@ -301,15 +333,17 @@ def share_evidence(models: Sequence[MetaHunt]) -> None:
 
     The models change in place. Those whose covariates differ learn separately.
     """
-    groups: dict[tuple[str, ...], list[FittedProcess]] = {}
+    groups: dict[frozenset[str], list[MetaHunt]] = {}
     for model in models:
         check_is_fitted(model)
-        if not isinstance(model.weight_model_, FittedProcess):
+        if not hasattr(model, "relevance_"):
             raise InputError("Only models with the default weight model can share evidence.")
-        groups.setdefault(tuple(model.encoder_.group_names), []).append(model.weight_model_)
-    for processes in groups.values():
-        if len(processes) > 1:
-            share_prior(processes)
+        groups.setdefault(frozenset(model.encoder_.group_names), []).append(model)
+    for group in groups.values():
+        if len(group) > 1:
+            names = group[0].encoder_.group_names
+            orders = [pd.Index(model.encoder_.group_names).get_indexer(names) for model in group]
+            share_prior([model._calibration.reopened() for model in group], orders)
 
 
 def _warn(message: str) -> None:

@@ -18,16 +18,16 @@ Denoising = Neighbourhood | Literal["shrink"] | None
 
 
 def denoising_choices(denoise: Any) -> list[Denoising]:
-    if isinstance(denoise, list):
+    if isinstance(denoise, list) and denoise:
         return [choice for item in denoise for choice in denoising_choices(item)]
     if isinstance(denoise, bool | np.bool_ | None):
         return [Neighbourhood() if denoise else None]
     if isinstance(denoise, tuple) and len(denoise) == 2:
         return [Neighbourhood(*denoise)]
-    if isinstance(denoise, Neighbourhood) or denoise == "shrink":
+    if isinstance(denoise, Neighbourhood):
         return [denoise]
-    if denoise == "cv":
-        return list(TUNING_GRID)
+    if isinstance(denoise, str) and denoise in ("shrink", "cv"):
+        return ["shrink"] if denoise == "shrink" else list(TUNING_GRID)
     raise InputError(
         "denoise must be 'shrink', True, False, 'cv', a pair (neighbours, radius) or a list of "
         f"these, not {denoise!r}."
@@ -77,8 +77,11 @@ class Recipe:
         return Fit.of(sources, self.hull(sources), self.model)
 
     def hull(self, sources: Sources) -> Hull:
-        """Always answers: if the sites cannot supply the bases, denoising and then K give way."""
+        """The hull for a refit, which must not fail because a fold lacks some sites.
+
+        If they cannot supply K bases, it goes without denoising, and then with fewer bases.
+        """
         bases = hunt(sources, self.denoising, [self.count]).get(self.count)
         if bases is None:
             bases = successive_projection(sources.space, self.count or 1, None)
-        return Hull(bases, sources.space)
+        return Hull.of(bases, sources.space)

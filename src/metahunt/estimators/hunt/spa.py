@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
-from metahunt.core.arrays import Array
+from metahunt.core.arrays import Array, non_negative
 from metahunt.estimators.functions import FunctionSpace
 from metahunt.estimators.hunt.hull import Bases
+
+_ROUNDING = 1e-13  # relative differences this small in an inner product mean nothing
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,10 @@ class Neighbourhood:
 
     neighbours: float = 0.5
     radius: float = 0.1
+
+    def __post_init__(self) -> None:
+        non_negative(self.neighbours, "denoise's neighbours")
+        non_negative(self.radius, "denoise's radius")
 
     def __str__(self) -> str:
         return f"N = {self.neighbours:g} log m, Δ = {self.radius:g} of the largest distance"
@@ -40,7 +46,7 @@ def successive_projection(
         near = space.distances <= neighbourhood.radius * space.distances.max()
         counts = near.sum(axis=1)
         kept = kept[counts >= neighbourhood.neighbours * np.log(len(space))]
-        averages = near[kept] / counts[kept, None]
+        averages = near[kept] / counts[kept, None]  # kept × sites: each neighbourhood's mean
         denoised = averages @ space.coordinates
         chosen = _pivots(denoised @ denoised.T, count)
         averages = averages[chosen]
@@ -52,7 +58,9 @@ def _pivots(gram: Array, count: int) -> Array:
     if not len(gram):
         return np.zeros(0, dtype=int)
     norms = gram.diagonal()
-    # Sites with one neighbourhood are twins. This lets the first win, whatever the rounding.
-    favoured = 1 - 1e-13 * np.arange(len(gram))
-    _, order, rank, _ = dpstrf(gram * favoured * favoured[:, None], tol=1e-13 * norms.max())
-    return order[: min(count, max(rank, 1))].astype(int) - 1  # even zero functions have one basis
+    # Sites that share a neighbourhood have the same average. Shrinking later sites very slightly
+    # gives such a tie to the first, whatever the rounding.
+    favoured = 1 - _ROUNDING * np.arange(len(gram))
+    _, order, rank, _ = dpstrf(gram * favoured * favoured[:, None], tol=_ROUNDING * norms.max())
+    # LAPACK counts from 1. Functions that are all zero have rank 0, and still get one basis.
+    return order[: min(count, max(rank, 1))].astype(int) - 1

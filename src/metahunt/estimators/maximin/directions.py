@@ -6,12 +6,13 @@ from metahunt.core.arrays import Array
 from metahunt.estimators.maximin.lasso import descend
 from metahunt.estimators.maximin.summaries import ROWS_PER_COVARIATE, SiteSummary
 
-_STEP = 1.5
-_STEPS = 3
+# Slacks lie on the authors' grid: the usual one, times or divided by powers of 1.5. It may be
+# loosened ten times, where no direction exists, and is tightened at most three times.
+_STEP, _LOOSER, _TIGHTER = 1.5, 10, 3
 # At a slack of one half, a direction no longer tells a covariate from an exact copy of it.
 _MOST_SLACK = 0.45
-_MOST_VARIANCE = 1e4
-_MOST_VARIANCE_GROWTH = 9.0
+_MOST_VARIANCE = 1e4  # a standard error 100 times an uncorrelated covariate's says nothing
+_MOST_VARIANCE_GROWTH = 9.0  # tightening may triple the standard error, and no more
 
 
 def site_directions(site: SiteSummary, loadings: Array, most_slack: float = _MOST_SLACK) -> Array:
@@ -22,20 +23,25 @@ def site_directions(site: SiteSummary, loadings: Array, most_slack: float = _MOS
     correlation, loadings = site.covariance / np.outer(scale, scale), loadings / scale
     if site.method == "ols" or site.rows >= ROWS_PER_COVARIATE * size:
         return np.linalg.solve(correlation, loadings.T).T / scale
+    # The largest of p chance correlations among n rows is about this size.
     usual_slack = np.sqrt(2.01 * np.log(max(size, 2)) / site.rows)
     # Most of the bias is the shrinkage of clearly non-zero coefficients. With no slack there,
     # the rest can have more, which shortens the interval.
     clear = np.abs(site.coef) * scale > usual_slack * np.sqrt(site.noise_variance) / 2
     dual = Dual(correlation, exact=np.concatenate([[True], clear]))
-    slacks = usual_slack / _STEP ** np.arange(-10, _STEPS + 1)
+    slacks = usual_slack / _STEP ** np.arange(-_LOOSER, _TIGHTER + 1)
     slacks = slacks[slacks <= most_slack] if slacks[-1] <= most_slack else np.array([most_slack])
-    start = max(len(slacks) - _STEPS - 1, 0)
-    return np.array([_tuned(dual, loading, slacks, start) for loading in loadings]) / scale
+    start = max(len(slacks) - _TIGHTER - 1, 0)
+    return (
+        np.array([_tuned_direction(dual, loading, slacks, start) for loading in loadings]) / scale
+    )
 
 
 class Dual:
     """Minimises u'Su subject to |a'Su − 1| ≤ slack and each |Su − a| ≤ slack, for a = w/‖w‖₂.
 
+    It solves the dual, a lasso in p + 1 variables: with H = [a, I] (p × (p + 1)), minimise
+    ½ v'H'SHv − a'Hv + Σ slack |v|. Then u = ‖w‖₂ Hv, and the minimum is −½ u'Su for ‖w‖₂ = 1.
     `exact` marks those of the p + 1 constraints that get no slack.
     """
 
@@ -44,6 +50,7 @@ class Dual:
         self.gram = np.pad(covariance, (1, 0))
 
     def aim_at(self, loading: Array) -> None:
+        """Only the first row and column of H'SH depend on the loading, so the rest is reused."""
         self.length = np.linalg.norm(loading)
         self.unit = loading / self.length
         self.linear = np.concatenate([[1.0], self.unit])
@@ -66,8 +73,11 @@ class Dual:
         return self.length * (self.solution[0] * self.unit + self.solution[1:])
 
 
-def _tuned(dual: Dual, loading: Array, slacks: Array, start: int) -> Array:
-    """Less slack means less bias. Tighten it until the variance takes off."""
+def _tuned_direction(dual: Dual, loading: Array, slacks: Array, start: int) -> Array:
+    """Loosen the slack from `slacks[start]` until a direction exists, and then tighten it.
+
+    Less slack means less bias, so it is tightened for as long as the variance allows.
+    """
     if not loading.any():
         return np.zeros(len(loading))
     dual.aim_at(loading)

@@ -10,9 +10,9 @@ from metahunt.estimators.maximin.directions import site_directions
 from metahunt.estimators.maximin.noise import Overlap, score_covariances
 from metahunt.estimators.maximin.summaries import SiteSummary
 
-# With fewer rows than covariates, the slack cannot shrink far enough to hide the lasso's bias.
-_WIDE = 0.9
-_WIDE_INFLATION = 1.1
+# With under 0.9 rows per covariate, debiasing leaves some of the lasso's bias. As in the authors'
+# package, standard errors are then raised by a tenth.
+_WIDE, _WIDE_INFLATION = 0.9, 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,7 @@ class SiteEffects:
             return np.where(agree, 2 * ndtr(-(np.abs(centres) / errors).min(axis=1)), 1.0)
 
     def _mixtures(self, weights: Array) -> tuple[Array, Array]:
+        """Loadings × rows of weights γ: the estimates γ'θ̂, and their standard errors √(γ'Kγ)."""
         variances = np.array([np.sum(weights @ K * weights, axis=1) for K in self.covariance])
         errors = np.where(self.identified[:, None], np.sqrt(np.maximum(variances, 0)), np.inf)
         return self.estimates @ weights.T, errors
@@ -54,7 +55,10 @@ def site_effects(sites: list[SiteSummary], overlaps: list[Overlap], loadings: Ar
 def debias(
     sites: list[SiteSummary], overlaps: list[Overlap], loadings: Array, directions: Array
 ) -> SiteEffects:
-    """Correct w'b̂ along `directions`, which is sites × loadings × covariates."""
+    """θ̂ = w'b̂ + u'g, for `directions` u (sites × loadings × covariates) and the scores g.
+
+    Sites a and b then have the covariance K_ab = u_a' Cov(g_a, g_b) u_b.
+    """
     identified = np.isfinite(directions.sum(axis=(0, 2)))
     directions = np.nan_to_num(directions)
     estimates = [

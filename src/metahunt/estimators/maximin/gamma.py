@@ -9,12 +9,16 @@ from metahunt.estimators.maximin.noise import Overlap, score_covariances
 from metahunt.estimators.maximin.summaries import SiteSummary
 from metahunt.estimators.maximin.target import NO_SHIFT, Target, pairs
 
-# Γ need not tell one covariate from another, so sites with very few rows can still enter it.
+# A direction for Γ need not tell one covariate from another, so it may have much more slack than
+# one for an effect. That lets sites with very few rows take part.
 _MOST_SLACK = 2.0
 
 
 def gamma_directions(sites: list[SiteSummary], target: Target) -> Array:
-    """Entry [l, k] is site l's direction for the loading Σb̂_k."""
+    """Sites × sites × covariates: u_lk is site l's direction for the loading Σb̂_k.
+
+    Without a shift, Σ is about the site's own covariance, so b̂_k itself serves after a lasso.
+    """
     coefs = np.array([site.coef for site in sites])
     loadings = coefs @ target.covariance
     directions = np.array(
@@ -37,14 +41,19 @@ def gamma_directions(sites: list[SiteSummary], target: Target) -> Array:
 def estimate_gamma(
     sites: list[SiteSummary], overlaps: list[Overlap], target: Target, directions: Array
 ) -> tuple[Array, Array]:
-    """Return Γ̂, and the covariance of its stacked entries."""
+    """Return Γ̂ (sites × sites), and the covariance of its entries as `pairs` stacks them.
+
+    Γ̂_lk = b̂_l'Σb̂_k + u_lk'g_l + u_kl'g_k, for the directions u and the scores g = X'r/n. To
+    first order its error is the last two terms with the noise in place of the residuals r, plus
+    the error of Σ.
+    """
     coefs = np.array([site.coef for site in sites])
     correction = np.einsum("lkp,lp->lk", directions, [site.score for site in sites])
     gamma = coefs @ target.covariance @ coefs.T + correction + correction.T
 
     count = len(sites)
     first, second = pairs(count)
-    entry = np.zeros((count, count), int)
+    entry = np.zeros((count, count), int)  # where Γ_lk lies in the stack
     entry[first, second] = entry[second, first] = np.arange(len(first))
     # A site's noise enters its diagonal entry twice.
     influence = directions * (1 + np.eye(count))[:, :, None]
@@ -57,5 +66,8 @@ def estimate_gamma(
 
 
 def _noise_in_product(a: SiteSummary, b: SiteSummary, block: Array, target: Target) -> float:
-    """The mean of (b̂_a − b_a)'Σ(b̂_b − b_b), which would count against small sites."""
+    """E[(b̂_a − b_a)'Σ(b̂_b − b_b)] = tr(Σ S_a⁻¹ block S_b⁻¹) after least squares.
+
+    Left in Γ̂, it would lower the weights of small sites.
+    """
     return float(np.sum(site_directions(a, target.covariance) * site_directions(b, block).T))

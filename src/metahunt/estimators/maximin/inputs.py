@@ -1,16 +1,17 @@
 """Turn arrays and data frames into checked matrices, matching covariates by name."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from metahunt.core.arrays import Array, finite_array
 from metahunt.core.errors import InputError, listing
 
-MOST_SITES = 60
-MOST_COVARIATES = 3000
+MOST_SITES = 60  # Γ then has 1,830 entries, whose covariance the draws must factor
+MOST_COVARIATES = 3000  # each site's covariance then takes 72 MB
 Names = list[str] | None
 
 
@@ -57,22 +58,19 @@ def loading_matrix(loadings: Any, names: Names, size: int) -> tuple[Array, list[
         return np.eye(size), known, False
     if isinstance(loadings, str):
         return _spread([[1.0]], [loadings], known), [loadings], True
-    if hasattr(loadings, "columns") and names:
+    if isinstance(loadings, pd.DataFrame) and (names or set(loadings.columns) <= set(known)):
         return _spread(loadings, loadings.columns, known), list(map(str, loadings.index)), False
-    if isinstance(loadings, Mapping) or (hasattr(loadings, "items") and names):
+    if isinstance(loadings, Mapping) or (
+        isinstance(loadings, pd.Series) and (names or set(loadings.index) <= set(known))
+    ):
         keys = list(loadings.keys())
         return _spread([[loadings[key] for key in keys]], keys, known), ["loading"], True
     single = np.asarray(loadings, dtype=object).ndim == 1
     rows = matched_rows([loadings] if single else loadings, None, size, "The loading")
     if not len(rows):
         raise InputError("No loading was given.")
-    return rows, [str(label) for label in _index(loadings, len(rows), single)], single
-
-
-def _index(loadings: Any, count: int, single: bool) -> Any:
-    if single:
-        return ["loading"]
-    return loadings.index if hasattr(loadings, "columns") else range(count)
+    index = loadings.index if isinstance(loadings, pd.DataFrame) else range(len(rows))
+    return rows, ["loading"] if single else [str(label) for label in index], single
 
 
 def _spread(values: Any, keys: Any, known: list[str]) -> Array:
@@ -100,17 +98,40 @@ def by_site(entries: Any, what: str, sites: Sequence[str] | None = None) -> dict
         raise InputError(
             f"{what} has {len(entries)} entries. Give one per site, for 1 to {MOST_SITES} sites."
         )
+    if isinstance(entries, pd.Series) and not entries.index.equals(pd.RangeIndex(len(entries))):
+        entries = dict(entries)
     if not isinstance(entries, Mapping):
         sites = sites or [f"site {number + 1}" for number in range(len(entries))]
         return dict(zip(sites, entries, strict=True))
     named = {str(site): entry for site, entry in entries.items()}
+    if len(named) < len(entries):
+        raise InputError(f"{what} has two sites whose names read the same.")
     if missing := [site for site in sites or [] if site not in named]:
         raise InputError(f"{what} lacks the site(s) {listing(missing)}.")
     return {site: named[site] for site in sites or named}
 
 
+def site_rows(Xs: Any, ys: Any) -> dict[str, tuple[Any, Any]]:
+    """Each site's covariates and outcomes, by name."""
+    Xs = by_site(Xs, "Xs")
+    ys = by_site(ys, "ys", list(Xs))
+    return {site: (Xs[site], ys[site]) for site in Xs}
+
+
+def worst_score(score: Callable[[Any, Any], float], X: Any, y: Any) -> float:
+    """The score at one site, or the lowest among a list or dict of sites."""
+    if isinstance(X, pd.DataFrame) or all(np.ndim(row) == 1 for row in X):
+        return score(X, y)
+    scores = []
+    for site, rows in site_rows(X, y).items():
+        with naming_site(site):
+            scores.append(score(*rows))
+    return min(scores)
+
+
 @contextmanager
-def blaming(site: str) -> Iterator[None]:
+def naming_site(site: str) -> Iterator[None]:
+    """Put the site's name before any error about its input."""
     try:
         yield
     except InputError as error:
@@ -120,9 +141,3 @@ def blaming(site: str) -> Iterator[None]:
 def check_target_rows(rows: Array) -> None:
     if len(rows) < 2 or not np.ptp(rows, axis=0).any():
         raise InputError("target needs at least two rows that differ.")
-
-
-def non_negative(value: Any, name: str) -> float:
-    if not isinstance(value, int | float | np.number) or not 0 <= value < np.inf:
-        raise InputError(f"{name} must be a number from 0 up, but is {value!r}.")
-    return float(value)

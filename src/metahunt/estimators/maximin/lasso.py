@@ -5,10 +5,14 @@ import numpy as np
 from metahunt.core.arrays import Array
 from metahunt.estimators.compiled import compiled
 
-FOLDS = 10
-_PENALTY_PATH = np.geomspace(1, 1e-4, 100)
-_PATIENCE = 5
-_MOST_SWEEPS = 5000
+FOLDS = 10  # as in glmnet, which the authors use
+_PENALTY_PATH = np.geomspace(
+    1, 1e-4, 100
+)  # glmnet's too, as shares of the penalty that keeps nothing
+# Small penalties are the slow ones, so the path ends once the error is 1% above its least, and
+# that was five penalties ago.
+_PATIENCE, _CLEARLY_WORSE = 5, 1.01
+_MOST_SWEEPS = 5000  # a problem that has not settled by then is taken to be unbounded
 
 
 @compiled("contract")
@@ -20,7 +24,7 @@ def descend(
     Returns −inf if the objective falls below `floor` or does not settle, as when it is unbounded.
     """
     size = len(x)
-    slope = linear.copy()
+    slope = linear.copy()  # c − Gx, kept up to date
     for j in range(size):
         if x[j] != 0:
             for k in range(size):
@@ -50,6 +54,7 @@ def descend(
 def lasso(gram: Array, linear: Array, penalty: float) -> Array:
     """The lasso's coefficients, given X'X/n and X'y/n."""
     coef = np.zeros(len(linear))
+    # Descent is much quicker from the solution at a slightly larger penalty.
     path = np.abs(linear).max() * _PENALTY_PATH[::5]
     for warm_up in path[path > penalty]:
         _refine(gram, linear, warm_up, coef)
@@ -66,6 +71,7 @@ def _refine(
 def cross_validated_penalty(X: Array, y: Array, gram: Array, centred: bool) -> float:
     """The penalty with the least 10-fold error, for standardised X with `gram` = X'X/n."""
     # Dealing rows out in order of the outcome needs no seed, and ignores the order they came in.
+    # Ties are broken by a sum of the covariates with irrational weights, which rarely ties itself.
     order = np.lexsort((X @ np.sqrt(np.arange(2, X.shape[1] + 2)), y))
     linear = X.T @ y / len(y)
     folds = [_Fold(X, y, order[start::FOLDS], gram, linear, centred) for start in range(FOLDS)]
@@ -73,13 +79,19 @@ def cross_validated_penalty(X: Array, y: Array, gram: Array, centred: bool) -> f
     errors: list[float] = []
     for penalty in path:
         errors.append(sum(fold.held_out_error(penalty) for fold in folds))
-        if len(errors) - np.argmin(errors) > _PATIENCE and errors[-1] > 1.01 * min(errors):
+        if len(errors) - np.argmin(errors) > _PATIENCE and errors[-1] > _CLEARLY_WORSE * min(
+            errors
+        ):
             break
     return float(path[np.argmin(errors)])
 
 
 class _Fold:
-    """The sums of products without one fold's rows, and the lasso on them, warm-started."""
+    """The sums of products without one fold's rows, and the lasso on them, warm-started.
+
+    Subtracting the fold's products from the whole is cheaper than summing the other rows'.
+    Centring those rows subtracts rows × mean × mean', which counts as one more removed row.
+    """
 
     def __init__(
         self, X: Array, y: Array, held_out: Array, gram: Array, linear: Array, centred: bool

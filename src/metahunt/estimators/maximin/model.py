@@ -1,25 +1,31 @@
 """The maximin estimator."""
 
 import warnings
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from metahunt.core.arrays import Array, check_alpha, finite_array
+from metahunt.core.arrays import (
+    Array,
+    check_count,
+    check_flag,
+    check_seed,
+    finite_array,
+    non_negative,
+)
 from metahunt.core.errors import InputError, MetaHuntWarning, listing
+from metahunt.estimators.labels import in_one_order
 from metahunt.estimators.maximin import inputs, noise, resampling
 from metahunt.estimators.maximin.effects import SiteEffects, site_effects
 from metahunt.estimators.maximin.gamma import estimate_gamma, gamma_directions
-from metahunt.estimators.maximin.results import describe, effects_frame
+from metahunt.estimators.maximin.results import effects_frame, effects_text
 from metahunt.estimators.maximin.summaries import SiteSummary, summarise_site
 from metahunt.estimators.maximin.target import Target, known_target, pooled_target, target_from_rows
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-_DRAWS = range(10, 20_001)
+_FEWEST_DRAWS, _MOST_DRAWS = 10, 20_000  # the most take 576 MB at the limit of sites
 
 
 class Maximin(BaseEstimator):
@@ -79,11 +85,13 @@ class Maximin(BaseEstimator):
         labels each site's rows, and the intervals allow for the correlated errors.
         """
         self._check_settings(target, target_covariance)
-        Xs = inputs.by_site(Xs, "Xs")
-        ys = inputs.by_site(ys, "ys", list(Xs))
-        self._keep_sites({site: self._summarise(site, Xs[site], ys[site]) for site in Xs})
+        sites, summaries = inputs.site_rows(Xs, ys), {}
+        for site, (X, y) in sites.items():
+            with inputs.naming_site(site):
+                summaries[site] = summarise_site(X, y, self.method, self.fit_intercept)
+        self._keep_sites(summaries)
         if individuals is not None:
-            self._link_sites(Xs, ys, inputs.by_site(individuals, "individuals", list(Xs)))
+            self._link_sites(sites, inputs.by_site(individuals, "individuals", list(sites)))
         return self._combine(target, target_covariance)
 
     def fit_summaries(
@@ -98,6 +106,13 @@ class Maximin(BaseEstimator):
         check_is_fitted(self, "coef_")
         return self._matched(X, "X") @ self.coef_ + self.intercept_
 
+    def score(self, X: Any, y: Any) -> float:
+        """The outcome variance explained at a site, or at the worst of a list or dict of sites.
+
+        As in the fit, each site has its own intercept if `fit_intercept`.
+        """
+        return inputs.worst_score(self._explained_variance, X, y)
+
     def estimate(self, loading: Any = None) -> Any:
         """The debiased estimate of w'β: a number for one loading, and an array for several."""
         effects, _, single = self._effects(loading)
@@ -106,7 +121,6 @@ class Maximin(BaseEstimator):
 
     def confidence_interval(self, loading: Any = None, alpha: float = 0.05) -> tuple[Any, Any]:
         """The lower and upper ends for w'β. By default, for every coefficient."""
-        check_alpha(alpha)
         effects, _, single = self._effects(loading)
         lower, upper = effects.interval(self.sampled_weights_, alpha)
         return (float(lower[0]), float(upper[0])) if single else (lower, upper)
@@ -117,17 +131,13 @@ class Maximin(BaseEstimator):
         values = effects.p_values(self.sampled_weights_)
         return float(values[0]) if single else values
 
-    def to_frame(self, loadings: Any = None, alpha: float = 0.05) -> "pd.DataFrame":
+    def to_frame(self, loadings: Any = None, alpha: float = 0.05) -> pd.DataFrame:
         """Estimate, interval, p-value and Benjamini-Hochberg q-value for each loading."""
-        check_alpha(alpha)
         effects, labels, _ = self._effects(loadings)
         return effects_frame(effects, self.sampled_weights_, labels, alpha)
 
-    def site_frame(self, loadings: Any = None, alpha: float = 0.05) -> "pd.DataFrame":
+    def site_frame(self, loadings: Any = None, alpha: float = 0.05) -> pd.DataFrame:
         """The columns of `to_frame` for each site's own regression, indexed by site and term."""
-        import pandas as pd
-
-        check_alpha(alpha)
         effects, labels, _ = self._effects(loadings)
         vertices = zip(self.site_names_, np.eye(len(self.site_names_))[:, None], strict=True)
         frames = {site: effects_frame(effects, only, labels, alpha) for site, only in vertices}
@@ -136,28 +146,47 @@ class Maximin(BaseEstimator):
     def instability(self, delta: float | None = None) -> float:
         """How much the weights react to noise in Γ, at `delta_` by default. Over 0.5 is much."""
         check_is_fitted(self, "coef_")
-        delta = self.delta_ if delta is None else inputs.non_negative(delta, "delta")
+        delta = self.delta_ if delta is None else non_negative(delta, "delta")
         return resampling.instability(self.gamma_, self.gamma_draws_, delta, self.noise_variance_)
 
     def summary(self, loadings: Any = None, alpha: float = 0.05) -> str:
         """The sites, their weights and the effects, as text."""
-        return describe(self, self.to_frame(loadings, alpha), alpha)
+        effects = self.to_frame(loadings, alpha)
+        sites = pd.DataFrame(
+            [(site.rows, site.method) for site in self.summaries_],
+            self.site_names_,
+            ["rows", "fit"],
+        )
+        lines = [
+            f"Maximin effects of {self.n_features_in_} covariate(s) across {len(sites)} site(s)",
+            f"Target: {self.target_}",
+            f"Ridge delta: {self.delta_:.3g}; instability of the weights: {self.instability():.3g}",
+            f"Outcome variance explained at the least favourable site: {self.reward_:.3g}",
+            "",
+            sites.assign(weight=self.weights_).to_string(float_format="{:.3f}".format),
+            "",
+            effects_text(effects, alpha),
+        ]
+        return "\n".join(lines)
 
     def _check_settings(self, target: Any, target_covariance: Any) -> None:
         if self.delta != "auto":
-            inputs.non_negative(self.delta, "delta, unless 'auto',")
-        inputs.non_negative(self.inflation, "inflation")
-        if not isinstance(self.n_draws, int | np.integer) or self.n_draws not in _DRAWS:
-            raise InputError(
-                f"n_draws must be a whole number from {_DRAWS[0]} to {_DRAWS[-1]}, "
-                f"but is {self.n_draws!r}."
-            )
+            non_negative(self.delta, "delta, unless 'auto',")
+        non_negative(self.inflation, "inflation")
+        check_count(self.n_draws, "n_draws", _FEWEST_DRAWS, _MOST_DRAWS)
+        check_flag(self.fit_intercept, "fit_intercept")
+        check_seed(self.random_state)
         if target is not None and target_covariance is not None:
             raise InputError("Give target or target_covariance, not both.")
 
-    def _summarise(self, site: str, X: Any, y: Any) -> SiteSummary:
-        with inputs.blaming(site):
-            return summarise_site(X, y, self.method, self.fit_intercept)
+    def _explained_variance(self, X: Any, y: Any) -> float:
+        X, y = in_one_order({"X": X, "y": y})
+        predicted, y = self.predict(X), finite_array(y, "y", 1)
+        if len(y) != len(predicted):
+            raise InputError(f"X has {len(predicted)} rows, but y has {len(y)}.")
+        if self.fit_intercept:
+            predicted, y = predicted - predicted.mean(), y - y.mean()
+        return float(np.mean(y**2 - (y - predicted) ** 2))
 
     def _keep_sites(self, summaries: dict[str, SiteSummary]) -> None:
         # A refit that fails must not leave new sites beside old weights.
@@ -170,6 +199,12 @@ class Maximin(BaseEstimator):
                     f"{site} was summarised with fit_intercept={summary.fit_intercept}, "
                     f"but the model has fit_intercept={self.fit_intercept}."
                 )
+            if self.method not in ("auto", summary.method):
+                raise InputError(
+                    f"{site} was summarised with method={summary.method!r}, "
+                    f"but the model has method={self.method!r}."
+                )
+        # The first site that names its covariates sets their order.
         first = next(
             (s for s in summaries.values() if s.covariates), next(iter(summaries.values()))
         )
@@ -183,10 +218,17 @@ class Maximin(BaseEstimator):
         self.overlaps_: list[noise.Overlap] = []
         self.n_individuals_ = sum(site.rows for site in self.summaries_)
 
-    def _link_sites(self, Xs: dict[str, Any], ys: dict[str, Any], labels: dict[str, Any]) -> None:
-        ids = [noise.checked_ids(labels[site], len(ys[site]), site) for site in Xs]
-        rows = [self._matched(X, site) for site, X in Xs.items()]
-        outcomes = [finite_array(y, "y", 1) for y in ys.values()]
+    def _link_sites(self, sites: dict[str, tuple[Any, Any]], individuals: dict[str, Any]) -> None:
+        rows, outcomes, ids = [], [], []
+        for site, (X, y) in sites.items():
+            labels = individuals[site]
+            if any(labels is getattr(table, "index", None) for table in (X, y)):
+                labels = labels.to_series()  # an index says for itself which row it labels
+            with inputs.naming_site(site):
+                X, y, labels = in_one_order({"X": X, "y": y, "individuals": labels})
+            rows.append(self._matched(X, site))
+            outcomes.append(finite_array(y, "y", 1))
+            ids.append(noise.checked_ids(labels, len(y), site))
         self.overlaps_ = noise.find_overlaps(self.summaries_, rows, outcomes, ids)
         self.n_individuals_ = len(np.unique(np.concatenate(ids)))
 
@@ -205,6 +247,7 @@ class Maximin(BaseEstimator):
         gamma, covariance = estimate_gamma(
             sites, self.overlaps_, target, gamma_directions(sites, target)
         )
+        # Floors and ridges follow the noise variance, so the outcome's units do not matter.
         unit = float(np.mean([site.noise_variance for site in sites]))
         fewest_rows = min(site.rows for site in sites)
         inflated = resampling.inflate(covariance, self.inflation, fewest_rows, unit)

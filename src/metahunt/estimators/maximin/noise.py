@@ -6,9 +6,11 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError
+from metahunt.estimators.labels import label_text
 from metahunt.estimators.maximin.summaries import SiteSummary
 
 
@@ -24,7 +26,10 @@ class Overlap:
 def score_covariances(
     sites: list[SiteSummary], overlaps: list[Overlap]
 ) -> Iterator[tuple[int, int, Array]]:
-    """Every non-zero block of the joint covariance, with the positions of its two sites."""
+    """Every non-zero p × p block of the joint covariance, with the positions of its two sites.
+
+    A site's own block is σ²S / n, for its covariates' covariance S.
+    """
     for position, site in enumerate(sites):
         yield position, position, site.noise_variance / site.rows * site.covariance
     for overlap in overlaps:
@@ -34,9 +39,9 @@ def score_covariances(
 
 def checked_ids(ids: Any, rows: int, site: str) -> Array:
     """One distinct label per row. Whole numbers match whether they come as 1 or as 1.0."""
-    if np.ndim(ids) != 1 or len(ids) != rows:
+    if np.ndim(ids) != 1 or len(ids) != rows or np.any(pd.isna(ids)):
         raise InputError(f"individuals must give one label for each of the {rows} rows of {site}.")
-    labels = [str(int(i)) if isinstance(i, float) and i.is_integer() else str(i) for i in ids]
+    labels = [label_text(label) for label in ids]
     if len(set(labels)) < rows:
         raise InputError(f"individuals repeats a label within {site}. Rows must be independent.")
     return np.array(labels)
@@ -45,6 +50,10 @@ def checked_ids(ids: Any, rows: int, site: str) -> Array:
 def find_overlaps(
     sites: list[SiteSummary], Xs: list[Array], ys: list[Array], ids: list[Array]
 ) -> list[Overlap]:
+    """The block ρ σ_a σ_b X_a'X_b / (n_a n_b) for each pair of sites that share individuals.
+
+    X_a and X_b hold their centred rows, and ρ is the correlation of their residuals.
+    """
     centred = [X - site.covariate_means for site, X in zip(sites, Xs, strict=True)]
     residuals = [
         y - site.outcome_mean - X @ site.coef for site, X, y in zip(sites, centred, ys, strict=True)

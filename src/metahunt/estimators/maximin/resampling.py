@@ -7,10 +7,11 @@ from metahunt.core.arrays import Array
 from metahunt.estimators.maximin.target import pairs
 from metahunt.estimators.simplex import minimise_on_simplex
 
-_TRUNCATION = 0.01
-_STABLE = 0.5
-_RIDGE_GRID = np.arange(1, 21) / 10
-_REWARD_KEPT = 0.95
+# These four are the authors' choices.
+_TRUNCATION = 0.01  # at most this share of the draws is rejected as extreme
+_STABLE = 0.5  # weights with less instability need no ridge
+_RIDGE_GRID = np.arange(1, 21) / 10  # in noise variances
+_REWARD_KEPT = 0.95  # a ridge may cost the rest
 
 
 def positive_part(gammas: Array, floor: float) -> Array:
@@ -20,7 +21,7 @@ def positive_part(gammas: Array, floor: float) -> Array:
 
 
 def maximin_weights(gammas: Array, delta: float) -> Array:
-    """The weights for one Γ, or for a batch."""
+    """The γ on the simplex that minimises γ'(Γ + δI)γ, for one Γ or for a batch."""
     # The floor only breaks ties, in favour of equal weights.
     floor = 1e-9 * np.abs(gammas).max() or 1.0
     return minimise_on_simplex(positive_part(gammas, floor) + delta * np.eye(gammas.shape[-1]))
@@ -32,7 +33,7 @@ def reward(gamma: Array, weights: Array) -> float:
 
 
 def inflate(covariance: Array, share: float, fewest_rows: int, noise_variance: float) -> Array:
-    """Add a ridge that covers second-order errors. Its floor follows the outcome's units."""
+    """V + max(share × the largest V_ii, σ⁴ / n) I: a margin for the second-order errors in Γ̂."""
     ridge = max(share * covariance.diagonal().max(), noise_variance**2 / fewest_rows)
     return covariance + ridge * np.eye(len(covariance))
 
@@ -44,6 +45,7 @@ def draw_gammas(gamma: Array, covariance: Array, count: int, seed: int | None) -
     order = np.lexsort((gamma[first, second], covariance.diagonal()))
     values, vectors = np.linalg.eigh(covariance[np.ix_(order, order)])
     root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
+    # Bonferroni's bound on each entry, in its own standard deviations.
     bound = -ndtri(_TRUNCATION / (2 * len(order))) * np.linalg.norm(root, axis=0)
     generator = np.random.default_rng(seed)
     noise = np.empty((0, len(order)))
@@ -56,10 +58,10 @@ def draw_gammas(gamma: Array, covariance: Array, count: int, seed: int | None) -
 
 
 def instability(gamma: Array, draws: Array, delta: float, noise_variance: float) -> float:
-    """How far the weights move per movement of Γ, with Γ in units of the noise variance."""
+    """The mean over draws of ‖γ − γ̂‖² / ‖Γ − Γ̂‖², with the spectral norm in noise variances."""
     moved = np.sum((maximin_weights(draws, delta) - maximin_weights(gamma, delta)) ** 2, axis=1)
-    pushed = np.abs(np.linalg.eigvalsh(draws - gamma)).max(axis=1)
-    return float(np.mean(moved[pushed > 0] * (noise_variance / pushed[pushed > 0]) ** 2))
+    shifts = np.abs(np.linalg.eigvalsh(draws - gamma)).max(axis=1)
+    return float(np.mean(moved[shifts > 0] * (noise_variance / shifts[shifts > 0]) ** 2))
 
 
 def choose_delta(gamma: Array, draws: Array, noise_variance: float) -> float:

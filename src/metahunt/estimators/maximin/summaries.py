@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 from scipy.linalg.lapack import dpotrf
 
-from metahunt.core.arrays import Array, finite_array
+from metahunt.core.arrays import Array, check_flag, finite_array, positive
 from metahunt.core.errors import InputError, listing
+from metahunt.estimators.labels import in_one_order
 from metahunt.estimators.maximin import inputs
 from metahunt.estimators.maximin.lasso import FOLDS, cross_validated_penalty, lasso
 
-ROWS_PER_COVARIATE = 6
+ROWS_PER_COVARIATE = 6  # from here X'X is safe to invert; the threshold is the authors'
+_LEAST_FREEDOM = 0.7  # of the rows, as the authors have it, however many terms the lasso keeps
+_COLLINEAR = 1e-10  # of a covariate's variance: if earlier ones leave less, the rest is rounding
 _VECTORS = ("covariate_means", "coef", "score")
 _NUMBERS = ("outcome_mean", "noise_variance", "kurtosis")
 
@@ -97,6 +100,7 @@ def is_covariance(matrix: Array, positive_diagonal: bool = False) -> bool:
         return False
     scale = np.sqrt(np.where(variances > 0, variances, 1))
     correlation = matrix / np.outer(scale, scale)
+    # The tolerances let through a matrix that was printed with few digits.
     symmetric = np.allclose(correlation, correlation.T, atol=1e-6)
     return symmetric and dpotrf(correlation + 1e-4 * np.eye(len(matrix)))[1] == 0
 
@@ -109,6 +113,8 @@ def summarise_site(
     `method` is "ols", "lasso", or "auto" for least squares from six rows per covariate.
     `penalty` fixes the lasso's penalty on standardised columns, in place of cross-validation.
     """
+    check_flag(fit_intercept, "fit_intercept")
+    X, y = in_one_order({"X": X, "y": y})
     names = inputs.column_names(X, "X")
     X, y = finite_array(X, "X", 2), finite_array(y, "y", 1)
     rows, size = X.shape
@@ -118,7 +124,7 @@ def summarise_site(
     outcome_mean = float(y.mean()) if fit_intercept else 0.0
     X, y = X - means, y - outcome_mean
     scale = np.sqrt(np.einsum("ij,ij->j", X, X) / rows)
-    X /= scale
+    X /= scale  # the fit is on standardised columns, and the summary in the covariates' units
     gram, linear = X.T @ X / rows, X.T @ y / rows
     if rows >= ROWS_PER_COVARIATE * size or method == "ols":
         _check_rank(gram, inputs.labels(names, size))
@@ -127,7 +133,7 @@ def summarise_site(
         freedom = float(rows - size - fit_intercept)
     else:
         coef = lasso(gram, linear, penalty or cross_validated_penalty(X, y, gram, fit_intercept))
-        freedom = max(0.7 * rows, rows - int(np.count_nonzero(coef)) - fit_intercept)
+        freedom = max(_LEAST_FREEDOM * rows, rows - int(np.count_nonzero(coef)) - fit_intercept)
     fitted = X @ coef
     residuals = y - fitted
     return SiteSummary(
@@ -166,8 +172,8 @@ def _check_rows(X: Array, y: Array, names: list[str], fit_intercept: bool) -> No
 def _chosen_method(method: str, penalty: float | None, rows: int, size: int) -> str:
     if method not in ("auto", "ols", "lasso"):
         raise InputError(f"method must be 'auto', 'ols' or 'lasso', but is {method!r}.")
-    if penalty is not None and (method != "lasso" or not 0 < penalty < np.inf):
-        raise InputError("penalty must be positive, and needs method='lasso'.")
+    if penalty is not None and (method != "lasso" or positive(penalty, "penalty") == np.inf):
+        raise InputError("penalty must be finite, and needs method='lasso'.")
     if method == "ols" and rows < size + 2:
         raise InputError(f"Least squares cannot fit {size} covariates to {rows} rows. Use 'lasso'.")
     if method == "auto":
@@ -178,7 +184,7 @@ def _chosen_method(method: str, penalty: float | None, rows: int, size: int) -> 
 def _check_rank(correlation: Array, names: list[str]) -> None:
     factor, failed_at = dpotrf(correlation)
     unexplained = np.diag(factor) ** 2
-    if failed_at or unexplained.min() < 1e-10:
+    if failed_at or unexplained.min() < _COLLINEAR:
         name = names[failed_at - 1 if failed_at else int(unexplained.argmin())]
         raise InputError(
             f"The covariate {name!r} is a linear combination of earlier ones. "

@@ -5,18 +5,20 @@ from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from metahunt.core.arrays import Array, finite_array
+from metahunt.core.arrays import Array, finite_array, non_negative, positive
 from metahunt.core.errors import InputError, MetaHuntError, listing
+from metahunt.estimators.labels import in_one_order
 from metahunt.estimators.maximin import inputs
 from metahunt.estimators.maximin.resampling import maximin_weights
 
 _FOLDS = 5
-_FEWEST_EVENTS = 10
-_HORIZON_QUANTILE = 0.9
+_FEWEST_EVENTS = 2 * _FOLDS  # so that each fold has two
+_HORIZON_QUANTILE = 0.9  # later, so few are followed that the censoring weights are erratic
 
 
 class SurvMaximin(BaseEstimator):
@@ -32,23 +34,25 @@ class SurvMaximin(BaseEstimator):
 
     def fit(self, Xs: Any, ys: Any, target: Any) -> Self:
         """Fit from each site's covariates and outcomes, and the target's covariates."""
-        Xs = inputs.by_site(Xs, "Xs")
-        ys = inputs.by_site(ys, "ys", list(Xs))
-        coefficients = {}
-        for site in Xs:
-            with inputs.blaming(site):
-                coefficients[site] = cox_coefficients(Xs[site], ys[site], _shared(Xs[site], target))
+        coefficients, recorded = {}, inputs.column_names(target, "target")
+        for site, (X, y) in inputs.site_rows(Xs, ys).items():
+            with inputs.naming_site(site):
+                keep = recorded if isinstance(X, pd.DataFrame) else None
+                coefficients[site] = cox_coefficients(X, y, keep)
         return self.fit_coefficients(coefficients, target)
 
     def fit_coefficients(self, coefficients: Any, target: Any) -> Self:
         """Fit from a list or dict of what `cox_coefficients` gave at each site."""
-        delta = inputs.non_negative(self.delta, "delta")
+        delta = non_negative(self.delta, "delta")
         coefficients = inputs.by_site(coefficients, "coefficients")
         names, rows = inputs.column_names(target, "target"), finite_array(target, "target", 2)
         inputs.check_target_rows(rows)
+        if names is None:  # the first site that names its covariates then sets their order
+            names = next(filter(None, map(_coefficient_names, coefficients.values())), None)
+            inputs.positions(None, rows.shape[1], None, len(names or rows.T), "target")
         coefs = []
         for site, coef in coefficients.items():
-            with inputs.blaming(site):
+            with inputs.naming_site(site):
                 coefs.append(_in_order(coef, names, rows.shape[1]))
         self.covariates_, self.n_features_in_ = names, rows.shape[1]
         self.site_names_, self.site_coef_ = list(coefficients), np.array(coefs)
@@ -66,8 +70,13 @@ class SurvMaximin(BaseEstimator):
         return (rows - self.target_means_) @ self.coef_
 
     def score(self, X: Any, y: Any, horizon: float | None = None) -> float:
-        """The `concordance` of the risk score."""
-        return concordance(self.predict(X), y, horizon)
+        """The risk score's `concordance` at a site, or at the worst of a list or dict of sites."""
+
+        def at_site(X: Any, y: Any) -> float:
+            X, times, events = _matched_follow_up(X, y, "X")
+            return concordance(self.predict(X), (times, events), horizon)
+
+        return inputs.worst_score(at_site, X, y)
 
 
 def cox_coefficients(X: Any, y: Any, keep: list[str] | None = None) -> Any:
@@ -76,8 +85,9 @@ def cox_coefficients(X: Any, y: Any, keep: list[str] | None = None) -> Any:
     A data frame gives a dict by name, and an array an array. If the target records only the
     covariates in `keep`, the others' effects pass to those that predict them.
     """
+    X, times, events = _matched_follow_up(X, y, "X")
     names, rows = inputs.column_names(X, "X"), finite_array(X, "X", 2)
-    outcome = _outcome(y, len(rows))
+    outcome = _outcome(times, events, len(rows))
     if outcome["event"].sum() < _FEWEST_EVENTS:
         raise InputError(f"A Cox model needs at least {_FEWEST_EVENTS} events.")
     varying = np.ptp(rows, axis=0) > 0
@@ -88,10 +98,13 @@ def cox_coefficients(X: Any, y: Any, keep: list[str] | None = None) -> Any:
     coef = np.zeros(len(scale))
     coef[varying] = _lasso_cox(standardised[:, varying], outcome)
     if keep is not None:
-        known = inputs.labels(names, len(coef))
+        known, keep = inputs.labels(names, len(coef)), [str(name) for name in np.atleast_1d(keep)]
+        if not keep or len(set(keep)) < len(keep):
+            raise InputError("keep must name at least one covariate, and each only once.")
         if missing := [name for name in keep if name not in known]:
             raise InputError(f"X lacks the target's covariate(s) {listing(missing)}.")
         kept = [known.index(name) for name in keep]
+        # Regress the dropped covariates' part of the risk score on the kept ones.
         dropped = np.delete(standardised, kept, axis=1) @ np.delete(coef, kept)
         coef = coef[kept] + np.linalg.lstsq(standardised[:, kept], dropped)[0]
         scale, names = scale[kept], keep
@@ -100,11 +113,12 @@ def cox_coefficients(X: Any, y: Any, keep: list[str] | None = None) -> Any:
 
 def concordance(risk: Any, y: Any, horizon: float | None = None) -> float:
     """Uno's C up to `horizon`, by default the time that 90% of follow-up times fall short of."""
+    risk, times, events = _matched_follow_up(risk, y, "risk")
     risk = finite_array(risk, "risk", 1)
-    outcome = _outcome(y, len(risk))
+    outcome = _outcome(times, events, len(risk))
     if horizon is None:
         horizon = float(np.quantile(outcome["time"], _HORIZON_QUANTILE))
-    if not (outcome["event"] & (outcome["time"] < horizon)).any():
+    if not (outcome["event"] & (outcome["time"] < positive(horizon, "horizon"))).any():
         raise InputError(f"Concordance needs an event before the horizon, {horizon:g}.")
     return float(_sksurv("metrics").concordance_index_ipcw(outcome, outcome, risk, horizon)[0])
 
@@ -118,17 +132,20 @@ def _sksurv(module: str) -> Any:
         ) from error
 
 
-def _shared(X: Any, target: Any) -> inputs.Names:
-    return inputs.column_names(target, "target") if hasattr(X, "columns") else None
+def _coefficient_names(coef: Any) -> inputs.Names:
+    if isinstance(coef, pd.Series) and coef.index.equals(pd.RangeIndex(len(coef))):
+        return None
+    return [str(name) for name, _ in coef.items()] if hasattr(coef, "items") else None
 
 
 def _in_order(coef: Any, names: inputs.Names, size: int) -> Array:
-    own = [str(name) for name, _ in coef.items()] if hasattr(coef, "items") else None
+    own = _coefficient_names(coef)
     values = finite_array([value for _, value in coef.items()] if own else coef, "coefficients", 1)
     return values[inputs.positions(own, len(values), names, size, "The Cox model")]
 
 
-def _outcome(y: Any, rows: int) -> Array:
+def _matched_follow_up(rows: Any, y: Any, name: str) -> list[Any]:
+    """`rows`, and the times and events from any form of y, in one order."""
     fields = list((y.dtype.names or []) if isinstance(y, np.ndarray) else getattr(y, "columns", []))
     if {"time", "event"} <= set(fields):
         y = y["time"], y["event"]
@@ -136,7 +153,12 @@ def _outcome(y: Any, rows: int) -> Array:
         y = y[fields[1]], y[fields[0]]
     if not isinstance(y, tuple | list) or len(y) != 2:
         raise InputError("y must be a pair (times, events), or have the fields time and event.")
-    times, events = finite_array(y[0], "times", 1), finite_array(y[1], "events", 1)
+    return in_one_order({name: rows, "times": y[0], "events": y[1]})
+
+
+def _outcome(times: Any, events: Any, rows: int) -> Array:
+    """The structured array that scikit-survival takes."""
+    times, events = finite_array(times, "times", 1), finite_array(events, "events", 1)
     if not len(times) == len(events) == rows > 0:
         raise InputError(f"There are {rows} rows, {len(times)} times and {len(events)} events.")
     if times.min() < 0 or not np.isin(events, (0, 1)).all():
@@ -155,14 +177,14 @@ def _lasso_cox(X: Array, outcome: Array) -> Array:
         warnings.filterwarnings("ignore", "all coefficients are zero")
         warnings.simplefilter("ignore", ConvergenceWarning)  # at penalties too small to be chosen
         whole = _cox_path(cox(l1_ratio=1.0, n_alphas=40, alpha_min_ratio=0.01), X, outcome)
-        fit = np.zeros(len(whole.alphas_))
+        total = np.zeros(len(whole.alphas_))
         for fold in range(_FOLDS):
             kept = np.delete(order, np.s_[fold::_FOLDS])
             path = _cox_path(cox(l1_ratio=1.0, alphas=whole.alphas_), X[kept], outcome[kept])
             risks = X @ path.coef_
             held_out = _log_likelihood(risks, outcome) - _log_likelihood(risks[kept], outcome[kept])
-            fit = fit[: len(held_out)] + held_out[: len(fit)]
-    return whole.coef_[:, fit.argmax()]
+            total = total[: len(held_out)] + held_out[: len(total)]  # a path may end early
+    return whole.coef_[:, total.argmax()]
 
 
 def _cox_path(model: Any, X: Array, outcome: Array) -> Any:

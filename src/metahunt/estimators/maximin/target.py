@@ -7,11 +7,12 @@ import numpy as np
 
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError
+from metahunt.estimators.labels import by_column, in_one_order
 from metahunt.estimators.maximin import inputs
 from metahunt.estimators.maximin.summaries import SiteSummary, is_covariance
 
 NO_SHIFT = "the sites' pooled covariates"
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE = 4096  # bounds the memory of the rows × entries products
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +31,11 @@ def pairs(sites: int) -> tuple[Array, Array]:
 
 
 def known_target(covariance: Any, names: inputs.Names, size: int) -> Target:
-    """A covariance that is taken as exact. A data frame's rows follow its columns' order."""
+    """A covariance that is taken as exact. A data frame's rows are matched to its columns."""
     what = "target_covariance"
     own = inputs.column_names(covariance, what)
-    if own and set(map(str, covariance.index)) == set(own):
-        covariance = covariance.rename(index=str).loc[own]
+    if own:
+        covariance = in_one_order({"its columns": by_column(covariance), what: covariance})[1]
     matrix = inputs.matched_rows(covariance, names, size, what)
     if len(matrix) == size:
         matrix = matrix[inputs.positions(own, size, names, size, what)]
@@ -47,6 +48,10 @@ def known_target(covariance: Any, names: inputs.Names, size: int) -> Target:
 
 
 def target_from_rows(rows: Array, coefs: Array, centre: bool) -> Target:
+    """Entry (a, b) of B'Σ̂B is the mean of (x'b_a)(x'b_b) over the N rows.
+
+    So the entries' sampling covariance is that of these products, divided by N.
+    """
     count = len(rows)
     inputs.check_target_rows(rows)
     rows = rows - rows.mean(axis=0) if centre else rows
@@ -62,7 +67,12 @@ def target_from_rows(rows: Array, coefs: Array, centre: bool) -> Target:
 
 
 def pooled_target(sites: list[SiteSummary], individuals: int) -> Target:
-    """No shift. Summaries lack fourth moments, so take them from an elliptical distribution."""
+    """The sites' own covariates as the target.
+
+    Summaries lack fourth moments, so the covariates are taken to be elliptical, with κ the
+    kurtosis / 3. The products behind entries (a, b) and (c, d) then have the covariance
+    κ (Γ_ac Γ_bd + Γ_ad Γ_bc) + (κ − 1) Γ_ab Γ_cd.
+    """
     shares = np.array([site.rows for site in sites]) / sum(site.rows for site in sites)
     covariance = np.zeros_like(sites[0].covariance)
     for share, site in zip(shares, sites, strict=True):

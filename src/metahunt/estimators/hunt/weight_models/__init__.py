@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from sklearn.base import is_classifier
+
 from metahunt.core.errors import InputError, suggestion
 from metahunt.estimators.hunt.weight_models.base import WeightModel
 from metahunt.estimators.hunt.weight_models.dirichlet import Dirichlet, KernelDirichlet
@@ -26,10 +28,11 @@ def as_weight_model(choice: Any, seed: int) -> WeightModel:
             )
         kind = WEIGHT_MODELS[choice]
         return kind(random_state=seed) if kind is SoftmaxNetwork else kind()
-    if hasattr(choice, "get_params"):
-        return Regressor(choice, seed)
-    if not hasattr(choice, "fit"):
-        raise InputError(
-            f"weight_model must be a name or a scikit-learn regressor, not {choice!r}."
-        )
-    return choice
+    if not isinstance(choice, type) and hasattr(choice, "fit"):
+        if not hasattr(choice, "get_params"):
+            return choice
+        if hasattr(choice, "predict") and not is_classifier(choice):
+            return Regressor(choice, seed)
+    raise InputError(
+        f"weight_model must be a name, or a scikit-learn regressor such as Ridge(), not {choice!r}."
+    )

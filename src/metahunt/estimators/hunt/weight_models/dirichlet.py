@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
-from metahunt.core.arrays import Array
+from metahunt.core.arrays import Array, non_negative, positive
 from metahunt.estimators.hunt.hull import Hull
 from metahunt.estimators.hunt.sources import Sources
 from metahunt.estimators.hunt.weight_models.dirichlet_newton import maximise
 from metahunt.estimators.hunt.weight_models.kernels import FeatureMap, feature_map
+
+_MAX_RANK = 40  # a Newton step costs (bases × rank)³
 
 
 @dataclass(frozen=True)
@@ -20,9 +23,7 @@ class FittedDirichlet:
 
     def predict(self, covariates: Array) -> Array:
         X = covariates if self.features is None else self.features(covariates)
-        logs = X @ self.coefficients[:, 1:].T + self.coefficients[:, 0]
-        alphas = np.exp(logs - logs.max(axis=1, keepdims=True))
-        return alphas / alphas.sum(axis=1, keepdims=True)
+        return softmax(X @ self.coefficients[:, 1:].T + self.coefficients[:, 0], axis=1)
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,11 @@ class Dirichlet:
     """log α is linear in the covariates. `boundary` moves exact zeros into the simplex."""
 
     ridge: float = 0.0
-    boundary: float = 1e-4
+    boundary: float = 1e-4  # as in the authors' package
+
+    def __post_init__(self) -> None:
+        non_negative(self.ridge, "ridge")
+        positive(self.boundary, "boundary")
 
     def fit(self, sources: Sources, hull: Hull) -> FittedDirichlet:
         features = self._features(sources)
@@ -44,7 +49,7 @@ class Dirichlet:
             (hull.site_weights.T + self.boundary) / (1 + count * self.boundary), order="C"
         )
         penalty = np.full(len(columns), float(self.ridge))
-        penalty[0] = 0
+        penalty[0] = 0  # the intercepts are free
         beta, log_likelihood, converged = maximise(columns, log_y, sources.precisions, penalty)
         return FittedDirichlet(beta.reshape(count, -1), log_likelihood, converged, features)
 
@@ -57,8 +62,12 @@ class KernelDirichlet(Dirichlet):
     """log α lies in the space of a Gaussian kernel on the standardised covariates."""
 
     ridge: float = 0.5
-    length: float = 1.5
+    length: float = 1.5  # in standard deviations, so that the weights vary smoothly
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        positive(self.length, "length")
 
     def _features(self, sources: Sources) -> FeatureMap:
         everything = tuple(range(len(sources.design.groups)))
-        return feature_map(sources.design, everything, self.length, max_rank=40)[0]
+        return feature_map(sources.design, everything, self.length, _MAX_RANK)[0]

@@ -5,13 +5,13 @@ function then goes to the nearest point of the hull, whose simplex weights are t
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from metahunt.core.arrays import Array
 from metahunt.estimators.hunt.hull import Hull
-from metahunt.estimators.hunt.sources import Sources
+from metahunt.estimators.hunt.sources import Components, Sources
 from metahunt.estimators.hunt.weight_models.evidence import STRENGTHS, KernelFit, Whitened
 from metahunt.estimators.hunt.weight_models.kernels import FeatureMap, feature_map
 from metahunt.estimators.hunt.weight_models.priors import (
@@ -23,12 +23,15 @@ from metahunt.estimators.hunt.weight_models.priors import (
 )
 
 _SUBSETS_PER_SIZE = 120  # enough to try every subset of six covariates
-_HOPELESS = 12.0  # log posterior below the best
-_MAX_KERNELS = 60
-_IMPLAUSIBLE = 1e-4
-_FULL_VOTE = 0.25  # a component with this much of the largest one's variance
-_FIRST_SHARE = 0.6  # of the say in which kernels are tried, and in what hypotheses share
-_SHARING_STEPS = 8
+_NARROWEST_BEAM = 3  # with many covariates, a few subsets still grow, in case the best is a fluke
+_HOPELESS = 12.0  # a log posterior this far below the best has odds under 1 in 100,000
+# Predictions leave out kernels past this rank or below this probability, which only cost time.
+_MAX_KERNELS, _IMPLAUSIBLE = 60, 1e-4
+_FULL_VOTE = 0.25  # of the largest component's variance; fainter ones are noisier witnesses
+# The first component, normally the level, gives the average that most users want. It gets this
+# much of the importance outright, and the rest goes by variance.
+_FIRST_IMPORTANCE = 0.6
+_SHARING_STEPS = 8  # of EM, whose later steps hardly move a prior that is shrunk this much
 
 
 @dataclass(frozen=True)
@@ -45,34 +48,89 @@ class _Candidate:
     fit: KernelFit
 
 
+@dataclass(frozen=True)
+class KernelTerm:
+    """What one kernel adds to the predicted scores: (φ(x) − offset) × coefficients."""
+
+    features: FeatureMap
+    offset: Array  # rank
+    coefficients: Array  # rank × components
+
+    def for_saving(self) -> "KernelTerm":
+        """The same function, with the triangle T folded into the coefficients to save space."""
+        triangle = self.features.triangle
+        if triangle is None:
+            return self
+        coefficients = np.linalg.solve(triangle.T, self.coefficients)
+        return KernelTerm(
+            replace(self.features, triangle=None), triangle @ self.offset, coefficients
+        )
+
+
+@dataclass(frozen=True)
+class ProcessPredictor:
+    """The posterior mean of a `FittedProcess`, without the search that found it."""
+
+    mean: Array  # the pooled scores
+    terms: list[KernelTerm]
+    components: Components
+    hull: Hull
+    relevance: Array
+    prior: Prior
+
+    def predict(self, covariates: Array) -> Array:
+        scores = np.tile(self.mean, (len(covariates), 1))
+        for term in self.terms:
+            scores += (term.features(covariates) - term.offset) @ term.coefficients
+        return self.hull.project(self.components.mixtures(scores))
+
+
 class FittedProcess:
+    """The evidence for each kernel that was tried. `prior` may be changed after the fit.
+
+    For component c, kernel k has the log weight log prior(k) + Σ_d votes[d, c] × E[k, d], where
+    E[k, d] is its log evidence on component d, averaged over strengths. The pooled model, in
+    which no covariate matters, has E = 0.
+    """
+
     def __init__(self, sources: Sources, hull: Hull) -> None:
         self.sources, self.hull, self.prior = sources, hull, Prior()
         components = sources.components
         self._data = Whitened(components.scores, sources.variances)
         variance = components.centre[:-1] @ components.scores**2
         is_first = np.arange(len(variance)) == 0
-        self._importance = _FIRST_SHARE * is_first + (1 - _FIRST_SHARE) * variance / variance.sum()
-        # Components tend to depend on the same covariates, so each hears the others' evidence.
-        # The first, the level, does not: fitted shapes also reflect each site's size and spread.
-        say = np.minimum(variance / (_FULL_VOTE * variance.max(initial=0)), 1)
-        self._votes = np.maximum(say[:, None] * ~is_first, np.eye(len(say)))
-        self._candidates = self._search() if len(say) else []
+        # Weights on the components, wherever one number must stand for all of them.
+        self._importance = (
+            _FIRST_IMPORTANCE * is_first + (1 - _FIRST_IMPORTANCE) * variance / variance.sum()
+        )
+        # Shapes tend to depend on the same covariates as the other components, so they use those
+        # components' evidence too. The level uses only its own, because fitted shapes also reflect
+        # each site's size and spread, which need not bear on its average.
+        vote = np.minimum(variance / (_FULL_VOTE * variance.max(initial=0)), 1)
+        self._votes = np.maximum(vote[:, None] * ~is_first, np.eye(len(vote)))
+        self._candidates = self._search() if len(vote) else []
         self._kernels, self._evidence = self._tabulate(self._candidates)
 
     def predict(self, covariates: Array) -> Array:
-        scores = np.tile(self._data.mean, (len(covariates), 1))
-        posterior = self._posterior()
+        return self.predictor().predict(covariates)
+
+    def predictor(self) -> ProcessPredictor:
+        posterior, terms = self._posterior(), []
         for index in self._plausible(posterior):
-            candidate = self._candidates[index]
-            features = candidate.features(covariates) - candidate.fit.offset
-            scores += features @ candidate.fit.coefficients(posterior[index])
-        return self.hull.project(self.sources.components.mixtures(scores))
+            features, fit = self._candidates[index].features, self._candidates[index].fit
+            terms.append(KernelTerm(features, fit.offset, fit.coefficients(posterior[index])))
+        components = self.sources.components
+        return ProcessPredictor(
+            self._data.mean, terms, components, self.hull, self.relevance, self.prior
+        )
+
+    for_saving = predictor
 
     def held_out_mixtures(self) -> Array:
         """Each site's prediction from the others, in closed form, with kernels weighed afresh."""
         scores, shares = self.sources.components.scores, self._data.shares[:, None]
         pooled = (scores - self._data.mean) / (1 - shares)
+        # One sites × components entry per model in both lists, starting with the pooled model.
         residuals, log_weights = [pooled], [np.full(scores.shape, np.log1p(-self.prior.any_effect))]
         log_prior = self.prior.log_kernels(self._kernels)
         for index in self._plausible(self._posterior()):
@@ -97,6 +155,7 @@ class FittedProcess:
             strengths=joint.sum(axis=0),
         )
 
+    @property
     def relevance(self) -> Array:
         """Each covariate's posterior probability of having an effect."""
         return (self._posterior() @ self._importance)[:, 1:].sum(axis=1) @ self._kernels.uses
@@ -108,6 +167,7 @@ class FittedProcess:
         return chances * _normalised(np.vstack([log_weights, pooled]), 0)[0][:-1, None]
 
     def _weigh(self, kernels: Kernels, evidence: Array) -> tuple[Array, Array]:
+        """Each strength's chance given the kernel, and the log weights (kernels × components)."""
         chances, total = _normalised(evidence + np.log(self.prior.strengths)[:, None], 1)
         return chances, total @ self._votes + self.prior.log_kernels(kernels)[:, None]
 
@@ -122,7 +182,7 @@ class FittedProcess:
         found: list[_Candidate] = []
         beam: list[tuple[int, ...]] = [()]
         best = np.log1p(-self.prior.any_effect)
-        width = max(3, _SUBSETS_PER_SIZE // max(count, 1))
+        width = max(_NARROWEST_BEAM, _SUBSETS_PER_SIZE // max(count, 1))
         for size in range(1, count + 1):
             subsets = sorted(
                 {tuple(sorted({*s, g})) for s in beam for g in range(count) if g not in s}
@@ -150,12 +210,17 @@ class FittedProcess:
         return Kernels(uses, np.array([c.length for c in candidates], dtype=int)), evidence
 
 
-def share_prior(processes: Sequence[FittedProcess]) -> None:
-    """Give fits with the same covariates the prior that their evidence together supports."""
+def share_prior(processes: Sequence[FittedProcess], orders: Sequence[Array]) -> None:
+    """Give fits with the same covariates the prior that their evidence together supports.
+
+    Entry i of a fit's order is the position, in that fit, of the i-th covariate.
+    """
+    fits = list(zip(processes, orders, strict=True))
     for _ in range(_SHARING_STEPS):
-        prior = learned_prior([process.beliefs() for process in processes])
-        for process in processes:
-            process.prior = prior
+        beliefs = [(process.beliefs(), order) for process, order in fits]
+        prior = learned_prior([replace(b, covariates=b.covariates[order]) for b, order in beliefs])
+        for process, order in fits:
+            process.prior = replace(prior, inclusion=np.take(prior.inclusion, order.argsort()))  # type: ignore[arg-type]
 
 
 def _normalised(logs: Array, axis: int) -> tuple[Array, Array]:

@@ -10,10 +10,13 @@ from metahunt.core.arrays import Array
 from metahunt.estimators.hunt.weight_models.evidence import STRENGTHS
 from metahunt.estimators.hunt.weight_models.kernels import LINEAR
 
-LENGTHS = (LINEAR, 2.0, 0.8)
+LENGTHS = (LINEAR, 2.0, 0.8)  # in standard deviations: straight, gently curved, and local
+# Even where covariates matter, a component has one chance in five of ignoring them. Otherwise
+# each strength is a little less likely than the one below it.
 _DECAY = 0.85 ** np.arange(len(STRENGTHS) - 1)
 _STRENGTH_PRIOR = np.append(0.2, 0.8 * _DECAY / _DECAY.sum())
-_PRIOR_WEIGHT = 3.0  # in hypotheses
+_PRIOR_WEIGHT = 3.0  # the default counts as this many hypotheses, so one or two cannot overturn it
+_INCLUSION = 0.35  # before any evidence, about one covariate in three is expected to matter
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,8 @@ class Kernels:
 
 @dataclass(frozen=True)
 class Beliefs:
-    """What one posterior says. All but `any_effect` are joint with there being an effect."""
+    """One fit's posterior probabilities: of any effect, and of an effect that uses each covariate,
+    each of LENGTHS and each of STRENGTHS."""
 
     any_effect: float
     covariates: Array
@@ -45,6 +49,11 @@ class Prior:
     trust: float = 0.0  # the share of the prior that follows `inclusion`
 
     def log_kernels(self, kernels: Kernels) -> Array:
+        """The log of P(an effect) × P(the kernel's subset) × P(its length).
+
+        By default, a subset of k among p covariates has chance 1 / (p × C(p, k)). Once learned,
+        covariates enter independently by `inclusion`, given that at least one does.
+        """
         count = kernels.uses.shape[1]
         by_size = np.array([1 / (max(count, 1) * math.comb(count, k)) for k in range(count + 1)])
         chance = by_size[kernels.uses.sum(axis=1)]
@@ -67,6 +76,6 @@ def learned_prior(beliefs: Sequence[Beliefs]) -> Prior:
         any_effect=(effects + _PRIOR_WEIGHT * default.any_effect) / (len(beliefs) + _PRIOR_WEIGHT),
         lengths=blend([belief.lengths for belief in beliefs], default.lengths, effects),
         strengths=blend([belief.strengths for belief in beliefs], default.strengths, effects),
-        inclusion=blend([belief.covariates for belief in beliefs], 0.35, effects),
+        inclusion=blend([belief.covariates for belief in beliefs], _INCLUSION, effects),
         trust=effects / (effects + _PRIOR_WEIGHT),
     )
