@@ -1,6 +1,6 @@
-from metahunt.core.jobs import job
-from metahunt.pipeline.prediction import predict_targets, read_cases
+from metahunt.analysis.cases import Cases
+from metahunt.analysis.prediction import baselines
+from metahunt.core.files import store, stored
 
-with job(snakemake):
-    cases = read_cases(snakemake.params.study, **snakemake.input)
-    predict_targets(cases, "baselines", snakemake.wildcards.batch, snakemake.output[0])
+cases = Cases(job.params.study, stored(job.input.evidence))
+store(job.output.predicted, baselines(cases))

@@ -2,7 +2,6 @@ import shutil
 
 from metahunt.core.download import download
 from metahunt.core.files import atomic_path
-from metahunt.core.jobs import job
 
-with job(snakemake), atomic_path(snakemake.output[0]) as scratch:
-    shutil.copyfile(download(snakemake.params.url, snakemake.params.checksum), scratch)
+with atomic_path(job.output.data) as scratch:
+    shutil.copyfile(download(job.params.url, job.params.checksum), scratch)

@@ -1,6 +1,5 @@
-from metahunt.core.jobs import job
-from metahunt.pipeline.grids import evaluate_on_grid
+from metahunt.analysis.evidence import gather
+from metahunt.core.files import store, stored
 
-with job(snakemake):
-    files = snakemake.input
-    evaluate_on_grid(files.layout, files.fits, snakemake.wildcards.batch, snakemake.output[0])
+results = (result for path in job.input.results for result in stored(path))
+store(job.output.evidence, gather(stored(job.input.layout), results, job.wildcards.batch))

@@ -1,9 +1,5 @@
-from metahunt.core.jobs import job
-from metahunt.pipeline.presentation import draw_figures, read_findings
+from metahunt.core.files import atomic_folder, store, stored
+from metahunt.reporting.study.figures import draw_task
 
-with job(snakemake):
-    files = snakemake.input
-    findings = read_findings(snakemake.params.study, files.layout, files.results, files.estimates)
-    draw_figures(
-        findings, snakemake.wildcards.task, files.tuning, files.grid_values, *snakemake.output
-    )
+with atomic_folder(job.output.folder) as folder:
+    store(job.output.drawn, draw_task(stored(job.input.findings), job.wildcards.task, folder))

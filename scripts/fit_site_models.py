@@ -1,8 +1,10 @@
-from metahunt.core.jobs import job
-from metahunt.pipeline.preparation import fit_site_models
+from metahunt.analysis.preparation import site_results
+from metahunt.core.files import store, stored
+from metahunt.study.batches import batch_of
 
-with job(snakemake):
-    files, batch = snakemake.input, snakemake.wildcards.batch
-    fit_site_models(
-        snakemake.params.study, files.participants, files.layout, batch, snakemake.output[0]
-    )
+layout = stored(job.input.layout)
+rows = stored(job.input.participants).at(batch_of(layout.sources, job.wildcards.batch))
+results = list(site_results(rows, layout, job.params.study))
+for result in results:
+    print(f"{result.site}, {result.task}: {result.excluded or f'fitted on {result.n} rows'}")
+store(job.output.results, results)

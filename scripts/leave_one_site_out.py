@@ -1,8 +1,6 @@
-from metahunt.core.jobs import job
-from metahunt.pipeline.prediction import predict_functions, predict_targets, read_cases
+from metahunt.analysis.cases import Cases
+from metahunt.analysis.prediction import leave_one_site_out
+from metahunt.core.files import store, stored
 
-with job(snakemake):
-    files, batch = snakemake.input, snakemake.wildcards.batch
-    cases = read_cases(snakemake.params.study, files.layout, files.results, files.grid_values)
-    predict_targets(cases, "metahunt", batch, snakemake.output.estimates, files.tuning)
-    predict_functions(cases, batch, snakemake.output.functions)
+cases = Cases(job.params.study, stored(job.input.evidence))
+store(job.output.predicted, leave_one_site_out(cases, stored(job.input.tuned).tuning))

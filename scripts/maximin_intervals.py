@@ -1,10 +1,5 @@
-from metahunt.core.files import write_frame
-from metahunt.core.jobs import job
+from metahunt.core.files import store
 from metahunt.replication.maximin.simulation.intervals import simulate_intervals
 
-with job(snakemake):
-    params = snakemake.params
-    results = simulate_intervals(
-        params.settings, params.repetitions, params.covariates, params.seed
-    )
-    write_frame(snakemake.output[0], results)
+own = job.params
+store(job.output.runs, simulate_intervals(own.settings, own.repetitions, own.covariates, own.seed))

@@ -1,9 +1,6 @@
-from pathlib import Path
-
-from metahunt.core.files import read_frames
-from metahunt.core.jobs import job
+from metahunt.core.files import atomic_folder, stacked
 from metahunt.replication.maximin.simulation.report import write_simulation_report
 
-with job(snakemake):
-    results = {part: read_frames(paths) for part, paths in snakemake.input.items() if paths}
-    write_simulation_report(Path(snakemake.output.html).parent, snakemake.params.study, **results)
+results = {part: stacked(paths) for part, paths in vars(job.input).items() if paths}
+with atomic_folder(job.output.folder) as folder:
+    write_simulation_report(folder, job.params.study, **results)

@@ -1,8 +1,5 @@
-from metahunt.core.files import write_frame
-from metahunt.core.jobs import job
+from metahunt.core.files import store
 from metahunt.replication.maximin.simulation.m_out_of_n import compare_resampling
 
-with job(snakemake):
-    params = snakemake.params
-    results = compare_resampling(params.settings, params.repetitions, params.resamples, params.seed)
-    write_frame(snakemake.output[0], results)
+own = job.params
+store(job.output.runs, compare_resampling(own.settings, own.repetitions, own.resamples, own.seed))

@@ -1,8 +1,6 @@
-from metahunt.core.files import write_frame
-from metahunt.core.jobs import job
+from metahunt.core.files import store
 from metahunt.replication.maximin.simulation.centres import simulate_centres
 
-with job(snakemake):
-    params = snakemake.params
-    results = simulate_centres(params.repetitions, params.centres, params.seed)
-    write_frame(snakemake.output[0], results)
+store(
+    job.output.runs, simulate_centres(job.params.repetitions, job.params.centres, job.params.seed)
+)

@@ -1,8 +1,3 @@
-from metahunt.core.files import write_json
-from metahunt.core.jobs import job
-from metahunt.reporting.provenance import provenance
+from metahunt.pipeline.provenance import finish_run
 
-with job(snakemake):
-    study = snakemake.params.study
-    inputs = [*study.input_files(), *snakemake.input.data]
-    write_json(snakemake.output[0], provenance(study, inputs, snakemake.params.timings))
+finish_run(job.params.request, job.input.folders, job.input.obtained)

@@ -1,7 +1,8 @@
-from metahunt.core.jobs import job
-from metahunt.pipeline.prediction import predict_from_rows, read_cases
+from metahunt.analysis.cases import Cases
+from metahunt.analysis.prediction import row_baselines
+from metahunt.core.files import store, stored
+from metahunt.study.batches import batch_of
 
-with job(snakemake):
-    files = snakemake.input
-    cases = read_cases(snakemake.params.study, files.layout, files.results)
-    predict_from_rows(cases, files.participants, snakemake.wildcards.batch, snakemake.output[0])
+cases = Cases(job.params.study, stored(job.input.evidence))
+hypotheses = batch_of(cases.study.hypotheses, job.wildcards.batch)
+store(job.output.predicted, row_baselines(cases, stored(job.input.participants), hypotheses))

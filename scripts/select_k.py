@@ -1,6 +1,6 @@
-from metahunt.core.jobs import job
-from metahunt.pipeline.prediction import read_cases, select_k
+from metahunt.analysis.cases import Cases
+from metahunt.analysis.prediction import select_k
+from metahunt.core.files import store, stored
 
-with job(snakemake):
-    cases = read_cases(snakemake.params.study, **snakemake.input)
-    select_k(cases, snakemake.wildcards.batch, snakemake.output[0])
+cases = Cases(job.params.study, stored(job.input.evidence))
+store(job.output.predicted, select_k(cases))

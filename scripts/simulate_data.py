@@ -1,8 +1,11 @@
-from metahunt.core.jobs import job
+import shutil
+
+from metahunt.core.files import atomic_folder
 from metahunt.participants.simulated import simulate_study
 from metahunt.reporting.tables import write_csv
 
-with job(snakemake):
-    participants, truth = simulate_study(snakemake.params.seed, **snakemake.params.shape)
-    write_csv(snakemake.output.data, participants)
-    write_csv(snakemake.output.truth, truth)
+participants, truth = simulate_study(job.params.seed, **job.params.shape.as_json())
+write_csv(job.output.data, participants)
+with atomic_folder(job.output.folder) as folder:
+    write_csv(folder / "data" / "simulated_truth.csv", truth)
+    shutil.copy(job.output.data, folder / "data")

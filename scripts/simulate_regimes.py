@@ -1,9 +1,7 @@
-from metahunt.core.files import write_frame
-from metahunt.core.jobs import job
+from metahunt.core.files import store
 from metahunt.replication.hunt.study import run_repetitions
 from metahunt.study.batches import batch_of
 
-with job(snakemake):
-    study = snakemake.params.study
-    repetitions = batch_of(range(study.repetitions), snakemake.wildcards.batch)
-    write_frame(snakemake.output[0], run_repetitions(study.seed, study.regimes, repetitions))
+study = job.params.study
+repetitions = batch_of(range(study.repetitions), job.wildcards.batch)
+store(job.output.runs, run_repetitions(study.seed, study.regimes, repetitions))

@@ -1,11 +1,10 @@
-from pathlib import Path
-
-from metahunt.core.files import read_frames
-from metahunt.core.jobs import job
-from metahunt.pipeline.presentation import read_findings
+from metahunt.analysis.findings import Findings
+from metahunt.analysis.prediction import Predicted
+from metahunt.core.files import atomic_folder, store, stored
 from metahunt.reporting.study.outputs import write_tables
 
-with job(snakemake):
-    files = snakemake.input
-    findings = read_findings(snakemake.params.study, files.layout, files.results, files.estimates)
-    write_tables(findings, read_frames(files.functions), Path(snakemake.output.estimates).parent)
+predicted = Predicted.combined(map(stored, job.input.predicted))
+findings = Findings(job.params.study, stored(job.input.evidence), predicted)
+with atomic_folder(job.output.folder) as folder:
+    write_tables(findings, folder)
+store(job.output.findings, findings)

@@ -1,9 +1,7 @@
-from pathlib import Path
+from metahunt.core.files import atomic_folder, stored
+from metahunt.reporting.study.report import study_report
 
-from metahunt.core.jobs import job
-from metahunt.pipeline.presentation import assemble_report, read_findings
-
-with job(snakemake):
-    files = snakemake.input
-    findings = read_findings(snakemake.params.study, files.layout, files.results, files.estimates)
-    assemble_report(findings, files.drawn, Path(snakemake.output.page).parent)
+figures = zip(job.input.drawn, job.input.figures, strict=True)
+drawn = [stored(index).within(place) for index, place in figures]
+with atomic_folder(job.output.folder) as folder:
+    study_report(stored(job.input.findings), drawn).write(folder)

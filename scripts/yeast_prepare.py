@@ -1,12 +1,5 @@
-from pathlib import Path
-
-from metahunt.core.files import write_frame
-from metahunt.core.jobs import job
+from metahunt.core.files import store
 from metahunt.replication.maximin.yeast.cross import read_cross
 
-with job(snakemake):
-    study = snakemake.params.study
-    folder = study.data.path or Path(snakemake.input[0]).parent
-    markers, growth = read_cross(folder, study)
-    write_frame(snakemake.output.markers, markers)
-    write_frame(snakemake.output.growth, growth)
+study = job.params.study
+store(job.output.cross, read_cross(study.data.path or job.input.obtained[0].parent, study))

@@ -1,7 +1,9 @@
 """Small studies, and ways to run them."""
 
+import contextlib
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -9,12 +11,9 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
+from metahunt import analyse
 from metahunt.cli import main
-from metahunt.core.files import read_frames
 from metahunt.participants.simulated import simulate_study
-from metahunt.pipeline import grids, prediction, preparation
-from metahunt.pipeline.presentation import read_findings
-from metahunt.study.loading import load_study
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
@@ -48,25 +47,12 @@ def write_study(folder, rows=None, /, **changes):
     return folder / "study.yaml"
 
 
-def run_stages(study_file):
-    """The workflow's stages in this process, which spares a test the imports of a dozen jobs."""
-    study, work, batch = load_study(study_file), study_file.parent / "work", "1of1"
-    rows, layout, results = work / "rows", work / "layout", work / "results"
-    preparation.prepare_data(study, [], rows, layout, results)
-    fits = [work / f"fit{number}" for number, _ in enumerate(study.hypotheses)]
-    for name, path in zip(study.hypotheses, fits, strict=True):
-        preparation.fit_site_models(study.only(name), rows, layout, batch, path)
-    grids.evaluate_on_grid(layout, fits, batch, work / "values")
-    cases = prediction.read_cases(study, layout, results, work / "values")
-    prediction.select_k(cases, batch, work / "tuning")
-    prediction.predict_targets(cases, "metahunt", batch, work / "a", work / "tuning")
-    prediction.predict_targets(cases, "baselines", batch, work / "b")
-    prediction.predict_from_rows(
-        prediction.read_cases(study, layout, results), rows, batch, work / "c"
-    )
-    estimates = [work / name for name in "abc"]
-    assert read_frames(estimates)["estimate"].notna().all()
-    return read_findings(study, layout, results, estimates)
+def analysed(study_file):
+    """The study in this process, which spares a test Snakemake and the figures."""
+    with contextlib.chdir(study_file.parent), warnings.catch_warnings(action="ignore"):
+        results = analyse(**yaml.safe_load(study_file.read_text()))
+    assert results.estimates["estimate"].notna().all()
+    return results
 
 
 def invoke(*arguments, fails=False):

@@ -5,6 +5,7 @@ from typing import Any
 
 # Imported on first use, so that the command line and small workflow jobs start quickly.
 _HOMES = {
+    "analyse": "notebook",
     "MetaHunt": "estimators.hunt.model",
     "share_evidence": "estimators.hunt.model",
     "Maximin": "estimators.maximin.model",

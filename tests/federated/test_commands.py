@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import invoke, read_output, run_stages, small_data, write_study
+from helpers import analysed, invoke, read_output, small_data, write_study
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
@@ -38,7 +38,7 @@ def folder(tmp_path_factory):
 def test_federated_and_pooled_runs_agree(folder):
     federated = read_output(folder / "out" / "predictions.csv")
     both = federated.merge(
-        run_stages(folder / "study.yaml").predictions, on=KEYS, suffixes=("", "_pooled")
+        analysed(folder / "study.yaml").predictions, on=KEYS, suffixes=("", "_pooled")
     )
     assert len(both) == len(federated) == 9
     assert_allclose(both[BOUNDS], both[[f"{name}_pooled" for name in BOUNDS]], rtol=1e-9)
@@ -58,7 +58,7 @@ def test_they_agree_when_one_site_withholds_everything(tmp_path):
     printed = invoke("predict", protocol, tmp_path / "in", "--out", tmp_path / "out")
     assert "Excluded as a source from some analyses: 'simulated_02'" in printed
     federated = read_output(tmp_path / "out" / "predictions.csv").set_index(KEYS)[BOUNDS]
-    pooled = run_stages(study).predictions.set_index(KEYS).loc[federated.index, BOUNDS]
+    pooled = analysed(study).predictions.set_index(KEYS).loc[federated.index, BOUNDS]
     assert_allclose(federated, pooled, rtol=1e-5)
 
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import SMALL, run_stages, small_data, write_study
+from helpers import SMALL, analysed, small_data, write_study
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
-from metahunt.evaluation.scores import differences, overall_scores, scores_by_hypothesis
-from metahunt.methods.entropy_balancing import balance
+from metahunt.analysis.scores import differences, overall_scores, scores_by_hypothesis
+from metahunt.estimators.balancing import balance
 from metahunt.methods.registry import METHODS
 
 BOUNDS = ["estimate", "lower", "upper"]
@@ -20,9 +20,9 @@ def test_a_sites_own_outcomes_and_arms_never_move_its_predictions(tmp_path):
     changed.loc[target, "outcome1"] = (50 * data["age"]).where(data["politics"] > -1)
     changed.loc[target, ["outcome2", "treated1"]] = 1 - data[["outcome2", "treated1"]]
     before, after = (
-        run_stages(
+        analysed(
             write_study(tmp_path / name, frame, hypotheses=TWO, covariate_shift=True)
-        ).held_out
+        ).estimates
         for name, frame in (("before", data), ("after", changed))
     )
     own = before["site"] == "simulated_04"
@@ -36,10 +36,8 @@ def test_a_sites_own_outcomes_and_arms_never_move_its_predictions(tmp_path):
 def test_every_causal_method_recovers_a_common_effect(tmp_path):
     data = small_data(size=200)
     data["outcome1"] = 3 * data["treated1"] + data["politics"] / 10 + (data["gender"] == "male")
-    findings = run_stages(
-        write_study(tmp_path, data, tasks=["causal"], site_covariates=["setting"])
-    )
-    assert_allclose(findings.held_out["estimate"], 3, atol=0.2)
+    findings = analysed(write_study(tmp_path, data, tasks=["causal"], site_covariates=["setting"]))
+    assert_allclose(findings.estimates["estimate"], 3, atol=0.2)
 
 
 def test_awkward_sites_are_named_and_the_rest_go_on(tmp_path):
@@ -49,18 +47,18 @@ def test_awkward_sites_are_named_and_the_rest_go_on(tmp_path):
     data = data.drop(data.index[data["site"] == "tiny"][6:])
     data.loc[data["site"] == "007", "treated1"] = 0
     data.loc[data["site"] == "NA", ["age", "outcome1"]] = np.nan, 1.0
-    findings = run_stages(write_study(tmp_path, data))
+    findings = analysed(write_study(tmp_path, data))
     excluded = set(zip(findings.exclusions["site"], findings.exclusions["task"], strict=True))
     assert excluded == {("007", "causal"), ("tiny", "causal"), ("tiny", "prediction")}
-    assert findings.held_out.groupby("task")["site"].nunique().tolist() == [7, 8]
+    assert findings.estimates.groupby("task")["site"].nunique().tolist() == [7, 8]
     assert "'age' is unknown at 'NA'" in findings.notes[0]
 
 
 def test_a_bare_study_without_treatment_or_covariates(tmp_path):
     bare = {"covariates": [], "site_covariates": [], "hypotheses": {"h": {"outcome": "outcome1"}}}
-    findings = run_stages(write_study(tmp_path, small_data(sites=3), **bare))
+    findings = analysed(write_study(tmp_path, small_data(sites=3), **bare))
     assert findings.tasks == ["prediction"]
-    assert len(findings.held_out) == 3 * 6
+    assert len(findings.estimates) == 3 * 6
 
 
 def test_entropy_balance_is_verified():

@@ -2,16 +2,13 @@
 
 import shutil
 
-import pandas as pd
 import pytest
-from helpers import SMALL, read_output, run_stages, shell, small_data, write_study
+from helpers import SMALL, analysed, read_output, shell, small_data, write_study
 from matplotlib.figure import Figure
 
 from metahunt import MetaHunt
-from metahunt.pipeline.presentation import assemble_report, draw_figures
 from metahunt.replication.hunt.regimes import GRID, Regime, simulate
 from metahunt.reporting import model_plots
-from metahunt.reporting.study.outputs import write_tables
 
 HYPOTHESIS = r"[../a|b] 50% $x_{1}$ \input <i>&é"
 SITES = {"simulated_01": "<script>document.title='x'</script>", "simulated_02": "=1+1"}
@@ -21,21 +18,10 @@ SITES = {"simulated_01": "<script>document.title='x'</script>", "simulated_02": 
 def out(tmp_path_factory):
     folder = tmp_path_factory.mktemp("names")
     hypotheses = {HYPOTHESIS: SMALL["hypotheses"]["first"]}
-    findings = run_stages(
+    findings = analysed(
         write_study(folder, small_data().replace(SITES), hypotheses=hypotheses, tasks=["causal"])
     )
-    out, work = folder / "out", folder / "work"
-    write_tables(findings, pd.DataFrame(), out)
-    draw_figures(
-        findings,
-        "causal",
-        [work / "tuning"],
-        [work / "values"],
-        out / "figures" / "causal",
-        work / "drawn",
-    )
-    assemble_report(findings, [work / "drawn"], out)
-    return out
+    return findings.save(folder / "out").parent
 
 
 def test_names_stay_text(out):
@@ -72,7 +58,7 @@ def test_the_page_in_a_browser(out, width):
         page.on("request", lambda request: requests.append(request.url))
         page.goto((out / "report.html").as_uri())
         assert page.title() == "small"
-        assert "predicts best" in page.inner_text(".answer")
+        assert "MetaHunt" in page.inner_text(".answer")
         assert HYPOTHESIS in page.inner_text("body")
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.evaluate("[...document.images].filter(i => i.naturalWidth).length") == 6

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import SMALL
+from metahunt.sites.screening import design_notes, with_benchmarks
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression
 
@@ -11,7 +12,6 @@ from metahunt import InputError, build_grid, evaluate_models
 from metahunt.participants.table import Participants
 from metahunt.sites.aggregates import SiteProfile, results_frame
 from metahunt.sites.fitting import Site
-from metahunt.sites.screening import design_notes, with_benchmarks
 from metahunt.study.loading import resolve_study
 
 POINTS = pd.DataFrame({"gender": ["f", "f", "other"], "age": [-1.0, 1.0, 0.0]})

@@ -2,7 +2,7 @@
 
 import pytest
 import yaml
-from helpers import ROOT, SHARED, invoke, needs_shared, run_stages
+from helpers import ROOT, SHARED, analysed, invoke, needs_shared
 
 
 @needs_shared
@@ -11,8 +11,8 @@ def test_one_many_labs_hypothesis(tmp_path):
     study["data"]["path"] = str(SHARED / "manylabs1" / "manylabs1.csv")
     study |= {"hypotheses": {"anchoring3": study["hypotheses"]["anchoring3"]}, "tasks": ["causal"]}
     (tmp_path / "study.yaml").write_text(yaml.safe_dump(study))
-    findings = run_stages(tmp_path / "study.yaml")
-    assert len(findings.held_out) == 36 * 7
+    findings = analysed(tmp_path / "study.yaml")
+    assert len(findings.estimates) == 36 * 7
     scores = findings.overall("causal").set_index("method")
     # The anchors are in feet, so the effect depends on the country.
     assert scores.loc["metahunt", "std_mse"] < 0.7

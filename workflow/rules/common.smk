@@ -1,68 +1,61 @@
-import os
+import sys
+from contextlib import contextmanager
+from pathlib import Path
 
-from metahunt.core.files import file_hash
+from metahunt.core.errors import MetaHuntError
 from metahunt.core.installation import source_hash
-from metahunt.study.workflow import study_and_folder
+from metahunt.pipeline.folders import lock_folder, make_work_folder
+from metahunt.pipeline.jobs import ERROR_MARK, run_script
+from metahunt.pipeline.publishing import refuse_strangers
+from metahunt.pipeline.request import Request
 
-study, OUT = study_and_folder(config, workflow.overwrite_configfiles)
-
-CONDA = "../envs/metahunt.yaml"
-
-# In a rule's params, this reruns it when the content of the user's files changes.
-DATA_HASHES = [file_hash(path) for path in study.input_files()]
-DATA_MB = sum(path.stat().st_size for path in study.input_files()) / 1e6
-
-# Data files that rules download or generate. An analysis adds its own, for provenance.json.
-OBTAINED_DATA = []
-# What an analysis hands to the user. Snakemake rebuilds a missing file only if it is asked for.
-RESULTS = []
+IS_MODULE = workflow.modifier.parent_modifier is not None
 
 
-def out(path):
-    return os.path.normpath(os.path.join(OUT, path))
+@contextmanager
+def plain_errors():
+    """Snakemake would wrap our message in a traceback."""
+    try:
+        yield
+    except MetaHuntError as error:
+        print(f"{ERROR_MARK}{error}", file=sys.stderr)
+        sys.exit(1)
 
 
-def log_file(rule_name, job="all"):
-    return out(f"logs/{rule_name}/{job}.log")
+with plain_errors():
+    if IS_MODULE:
+        request = Request.of(config, "config")
+    else:
+        given = workflow.config_settings
+        request = Request.of_command_line(given.configfiles, given.config_args)
+    make_work_folder(request.work)
+    INPUTS = request.input_content
+
+study = request.study
+RULES = "maximin" if request.estimator == "maximin" else study.analysis
+DATA_MB = sum(path.stat().st_size for path in request.inputs) / 1e6
+
+# Each analysis adds to these: the data files that its rules download or generate, the folders
+# whose files go to the user, and the names of those files that another workflow can ask for.
+OBTAINED, FOLDERS, RESULTS = [], [], ["report.html", "summary.txt"]
+REPORTED = ("tables/{name}.csv", "figures/{name}.png", "{name}.html")
 
 
-def benchmark_file(rule_name, job="all"):
-    return out(f"benchmarks/{rule_name}/{job}.tsv")
-
-
-def current_timings(wildcards):
-    """The benchmark files of this study's jobs: the folder also keeps those of earlier settings."""
-    files = [str(job.benchmark) for job in workflow.dag.jobs if job.rule.benchmark]
-    return sorted(path for path in files if path.startswith(out("benchmarks")))
-
-
-def reported_table(name):
-    return report(out(f"tables/{name}.csv"), category="Tables", labels={"table": name})
-
-
-def table_files(*names):
-    typeset = [out(f"tables/{name}.{suffix}") for name in names for suffix in ("md", "tex")]
-    return [reported_table(name) for name in names] + typeset
-
-
-def figure_folder(name=""):
-    return report(
-        directory(out(f"figures/{name}")),
-        patterns=["{figure}.png"],
-        category="Figures",
-        subcategory=name or None,
-        labels={"figure": "{figure}"},
+def script(name, rule):
+    """Run scripts/NAME.py. A job that has a Snakemake process to itself needs no other."""
+    run_script(
+        name, rule, not (workflow.is_main_process and workflow.execution_settings.use_threads)
     )
+
+
+def results_folder(path, *patterns):
+    """A folder for the user. Snakemake's own report shows the files that match the patterns."""
+    return report(directory(path), patterns=patterns, category="Results", labels={"file": "{name}"})
 
 
 def verbatim(value):
     """A param whose braces are text, not wildcards."""
     return lambda wildcards: value
-
-
-def settings(*keys):
-    """The part of the study that a rule reads, so that no other change reruns it."""
-    return verbatim(study)
 
 
 def scaled(base, per_input_mb=0):

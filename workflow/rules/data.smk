@@ -1,75 +1,64 @@
-if not study.data.path and study.data.url:
+from metahunt.core.download import file_name
+from metahunt.study.loading import NO_DATA
 
-    localrules:
-        download_data,
+HAS_FILES = bool(
+    request.received or study.data.path or all(own.data for own in study.hypotheses.values())
+)
+with plain_errors():
+    if not (HAS_FILES or study.data.url or study.data.simulate):
+        raise MetaHuntError(NO_DATA)
+
+if not HAS_FILES and study.data.url:
+    DOWNLOAD = request.stage("download_data", study.data.checksum)
+    OBTAINED.append(f"{DOWNLOAD}/{file_name(study.data.url)}")
 
     rule download_data:
-        """Fetch and verify the data. It runs locally, since compute nodes are often offline."""
         output:
-            out(f"data/{os.path.basename(study.data.url)}"),
+            data=OBTAINED[0],
         log:
-            log_file("download_data"),
-        benchmark:
-            benchmark_file("download_data")
-        conda:
-            CONDA
-        resources:
-            mem_mb=scaled(500),
-            runtime=scaled(30),
+            f"{DOWNLOAD}/all.log",
+        """Fetch and verify the data. It runs locally, since compute nodes are often offline."""
+        localrule: True
         params:
             url=verbatim(study.data.url),
             checksum=study.data.checksum,
-        script:
-            "../../scripts/download_data.py"
+        run:
+            script("download_data", locals())
 
-    OBTAINED_DATA.append(rules.download_data.output[0])
-
-elif not study.data.path:
+elif not HAS_FILES:
+    SIMULATED = request.stage(
+        "simulate_data", study.seed, study.data.simulate, source_hash("participants")
+    )
+    OBTAINED.append(f"{SIMULATED}/simulated.csv")
+    FOLDERS.append(f"{SIMULATED}/results")
 
     rule simulate_data:
         """Generate the bundled study's participants, and its true effects."""
         output:
-            data=out("data/simulated.csv"),
-            truth=out("data/simulated_truth.csv"),
+            data=OBTAINED[0],
+            folder=directory(FOLDERS[0]),
         log:
-            log_file("simulate_data"),
-        benchmark:
-            benchmark_file("simulate_data")
-        conda:
-            CONDA
+            f"{SIMULATED}/all.log",
         resources:
             mem_mb=scaled(1000),
             runtime=scaled(10),
         params:
             seed=study.seed,
-            shape=study.data.simulate.as_json(),
-            code=source_hash("participants"),
-        script:
-            "../../scripts/simulate_data.py"
-
-    OBTAINED_DATA.append(rules.simulate_data.output.data)
+            shape=verbatim(study.data.simulate),
+        run:
+            script("simulate_data", locals())
 
 
-rule prepare_data:
-    """Read, recode and check the data, and build each target's grid."""
-    input:
-        obtained=OBTAINED_DATA,
-    output:
-        participants=out("work/participants.parquet"),
-        layout=out("work/layout.json"),
-        results=out("work/site_results.parquet"),
-    log:
-        log_file("prepare_data"),
-    benchmark:
-        benchmark_file("prepare_data")
-    conda:
-        CONDA
-    resources:
-        mem_mb=scaled(1000 + 40 * DATA_MB, 40),
-        runtime=scaled(10 + DATA_MB / 10),
-    params:
-        study=verbatim(study),
-        data=DATA_HASHES,
-        code=source_hash(*SITE_CODE),
-    script:
-        "../../scripts/prepare_data.py"
+# Snakemake does not follow imports, so each stage names the code that it runs.
+SITE_CODE = source_hash(
+    "study",
+    "participants",
+    "sites",
+    "exchange",
+    "analysis/preparation.py",
+    "analysis/received.py",
+    "analysis/layout.py",
+    "estimators/maximin",
+)
+METHOD_CODE = source_hash("estimators", "methods", "analysis")
+DATA = [INPUTS, SITE_CODE, [Path(path).parent.name for path in OBTAINED]]

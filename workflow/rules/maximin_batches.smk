@@ -1,7 +1,9 @@
-def batches(part):
-    total, size = getattr(study, part).repetitions, getattr(study, part).batch
-    spans = [(start + 1, min(start + size, total)) for start in range(0, total, size)]
-    return [out(f"work/{part}/{first}-{last}.parquet") for first, last in spans]
+def batches(stage, part):
+    spans = [
+        (start + 1, min(start + part.batch, part.repetitions))
+        for start in range(0, part.repetitions, part.batch)
+    ]
+    return [f"{stage}/{first}-{last}.pickle" for first, last in spans]
 
 
 def repetitions(wildcards):
@@ -9,4 +11,4 @@ def repetitions(wildcards):
 
 
 def batch_minutes(part, each):
-    return 5 + each * min(getattr(study, part).batch, getattr(study, part).repetitions)
+    return 5 + each * min(part.batch, part.repetitions)

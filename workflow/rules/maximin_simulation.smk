@@ -1,101 +1,80 @@
 include: "maximin_batches.smk"
 
 
-SIMULATION_CODE = source_hash("estimators", "replication/maximin/simulation")
-SIMULATION_TABLES = ["intervals", "intervals_uninflated", "resampling"]
-SIMULATION_TABLES += ["survival"] if study.survival.repetitions else []
+CODE = source_hash("estimators", "replication/maximin/simulation")
+INTERVALS = request.stage("maximin_intervals", CODE, study.seed, study.settings, study.intervals)
+RESAMPLING = request.stage("maximin_resampling", CODE, study.seed, study.settings, study.resampling)
+SURVIVAL = request.stage("maximin_survival", CODE, study.seed, study.survival)
+REPORT = request.stage("maximin_report", request.fingerprint)
 DIMENSION_COST = max(1, study.intervals.covariates / 500) ** 2
 
 
 rule maximin_intervals:
     output:
-        out("work/intervals/{first}-{last}.parquet"),
+        runs=INTERVALS + "/{first}-{last}.pickle",
     log:
-        log_file("maximin_intervals", "{first}-{last}"),
-    benchmark:
-        benchmark_file("maximin_intervals", "{first}-{last}")
-    conda:
-        CONDA
+        INTERVALS + "/{first}-{last}.log",
     resources:
         mem_mb=scaled(700 + 60 * DIMENSION_COST),
-        runtime=scaled(batch_minutes("intervals", 0.2 * DIMENSION_COST)),
+        runtime=scaled(batch_minutes(study.intervals, 0.2 * DIMENSION_COST)),
     params:
         repetitions=repetitions,
         seed=study.seed,
         settings=study.settings,
         covariates=study.intervals.covariates,
-        code=SIMULATION_CODE,
-    script:
-        "../../scripts/maximin_intervals.py"
+    run:
+        script("maximin_intervals", locals())
 
 
 rule maximin_resampling:
     output:
-        out("work/resampling/{first}-{last}.parquet"),
+        runs=RESAMPLING + "/{first}-{last}.pickle",
     log:
-        log_file("maximin_resampling", "{first}-{last}"),
-    benchmark:
-        benchmark_file("maximin_resampling", "{first}-{last}")
-    conda:
-        CONDA
+        RESAMPLING + "/{first}-{last}.log",
     resources:
         mem_mb=scaled(700 + study.resampling.resamples / 5),
-        runtime=scaled(batch_minutes("resampling", study.resampling.resamples / 10_000)),
+        runtime=scaled(batch_minutes(study.resampling, study.resampling.resamples / 10_000)),
     params:
         repetitions=repetitions,
         seed=study.seed,
         settings=study.settings,
         resamples=study.resampling.resamples,
-        code=SIMULATION_CODE,
-    script:
-        "../../scripts/maximin_resampling.py"
+    run:
+        script("maximin_resampling", locals())
 
 
 rule maximin_survival:
     output:
-        out("work/survival/{first}-{last}.parquet"),
+        runs=SURVIVAL + "/{first}-{last}.pickle",
     log:
-        log_file("maximin_survival", "{first}-{last}"),
-    benchmark:
-        benchmark_file("maximin_survival", "{first}-{last}")
-    conda:
-        CONDA
+        SURVIVAL + "/{first}-{last}.log",
     resources:
         mem_mb=scaled(700),
-        runtime=scaled(batch_minutes("survival", study.survival.centres / 30)),
+        runtime=scaled(batch_minutes(study.survival, study.survival.centres / 30)),
     params:
         repetitions=repetitions,
         seed=study.seed,
         centres=study.survival.centres,
-        code=SIMULATION_CODE,
-    script:
-        "../../scripts/maximin_survival.py"
+    run:
+        script("maximin_survival", locals())
 
 
 rule maximin_report:
     input:
-        intervals=batches("intervals"),
-        resampling=batches("resampling"),
-        survival=batches("survival"),
+        intervals=batches(INTERVALS, study.intervals),
+        resampling=batches(RESAMPLING, study.resampling),
+        survival=batches(SURVIVAL, study.survival),
     output:
-        table_files(*SIMULATION_TABLES),
-        figure_folder(),
-        summary=out("summary.txt"),
-        html=report(out("report.html"), category="Report"),
+        folder=results_folder(f"{REPORT}/results", *REPORTED),
     log:
-        log_file("maximin_report"),
-    benchmark:
-        benchmark_file("maximin_report")
-    conda:
-        CONDA
+        f"{REPORT}/all.log",
     resources:
         mem_mb=scaled(700, 10),
         runtime=scaled(5),
     params:
-        study=settings("intervals", "resampling", "survival"),
-        code=source_hash("reporting", "replication/maximin"),
-    script:
-        "../../scripts/maximin_report.py"
+        study=verbatim(study),
+    run:
+        script("maximin_report", locals())
 
 
-RESULTS.extend(rules.maximin_report.output)
+FOLDERS.append(f"{REPORT}/results")

@@ -1,18 +1,7 @@
-from metahunt.core.files import content_hash, safe_name
 from metahunt.study.batches import batch_counts, batch_names
-from metahunt.study.loading import NO_DATA
-from metahunt.study.workflow import stop
+from metahunt.study.settings import DataSettings, MethodSettings, SiteSettings
 
-if not (study.data.path or study.data.url or study.data.simulate):
-    stop(NO_DATA)
-
-TASKS = study.active_tasks
-BATCHES = {kind: batch_names(count) for kind, count in batch_counts(study).items()}
-
-# Each stage hashes the code that it runs, since Snakemake does not follow imports.
-SITE_CODE = ("study", "participants", "sites", "pipeline/preparation.py")
-METHOD_CODE = (*SITE_CODE, "estimators", "methods", "evaluation", "pipeline")
-OUTPUT_CODE = (*METHOD_CODE, "reporting")
+BATCHES = {kind: batch_names(count) for kind, count in batch_counts(study, DATA_MB).items()}
 
 
 wildcard_constraints:
@@ -21,6 +10,6 @@ wildcard_constraints:
 
 
 include: "data.smk"
-include: "sites.smk"
+include: "received.smk" if request.received else "sites.smk"
 include: "methods.smk"
 include: "outputs.smk"

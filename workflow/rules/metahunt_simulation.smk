@@ -1,50 +1,40 @@
 from metahunt.study.batches import batch_names
 
-SIMULATION_BATCHES = batch_names(-(-study.repetitions // study.repetitions_per_job))
+BATCHES = batch_names(-(-study.repetitions // study.repetitions_per_job))
+CODE = source_hash("estimators", "replication/hunt/regimes.py", "replication/hunt/study.py")
+RUNS = request.stage("simulate_regimes", CODE, study)
+REPORT = request.stage("simulation_report", request.fingerprint)
 
 
 rule simulate_regimes:
     """Every regime, for a batch of repetitions."""
     output:
-        out("work/runs/{batch}.parquet"),
+        runs=RUNS + "/{batch}.pickle",
     log:
-        log_file("simulate_regimes", "{batch}"),
-    benchmark:
-        benchmark_file("simulate_regimes", "{batch}")
-    conda:
-        CONDA
+        RUNS + "/{batch}.log",
     resources:
         mem_mb=scaled(1000),
         runtime=scaled(10 + study.repetitions_per_job),
     params:
-        study=settings("seed", "repetitions", "regimes"),
-        code=source_hash("estimators", "replication/hunt/regimes.py", "replication/hunt/study.py"),
-    script:
-        "../../scripts/simulate_regimes.py"
+        study=verbatim(study),
+    run:
+        script("simulate_regimes", locals())
 
 
 rule simulation_report:
     input:
-        expand(rules.simulate_regimes.output, batch=SIMULATION_BATCHES),
+        runs=[f"{RUNS}/{batch}.pickle" for batch in BATCHES],
     output:
-        table_files("error", "coverage"),
-        figure_folder(),
-        out("summary.txt"),
-        page=report(out("report.html"), category="Report"),
+        folder=results_folder(f"{REPORT}/results", *REPORTED),
     log:
-        log_file("simulation_report"),
-    benchmark:
-        benchmark_file("simulation_report")
-    conda:
-        CONDA
+        f"{REPORT}/all.log",
     resources:
         mem_mb=scaled(1000),
         runtime=scaled(10),
     params:
         seed=study.seed,
-        code=source_hash("estimators", "replication/hunt", "reporting"),
-    script:
-        "../../scripts/simulation_report.py"
+    run:
+        script("simulation_report", locals())
 
 
-RESULTS.extend(rules.simulation_report.output)
+FOLDERS.append(f"{REPORT}/results")

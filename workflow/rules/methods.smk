@@ -1,99 +1,103 @@
-METHOD_SETTINGS = verbatim(study)
+METHOD_SETTINGS = study.part(MethodSettings)
+GATHERED = request.stage("evaluate_on_grid", *SITE_STAGES, METHOD_CODE, BATCHES["targets"])
+TUNED, HUNTED, BASELINES = (
+    request.stage(rule, GATHERED, METHOD_SETTINGS)
+    for rule in ("select_k", "leave_one_site_out", "baselines")
+)
+# Every batch holds the whole layout, and every site's counts and own estimates.
+ANY_EVIDENCE = f"{GATHERED}/{BATCHES['targets'][0]}.pickle"
+PREDICTED = [
+    f"{stage}/{batch}.pickle"
+    for stage in (TUNED, HUNTED, BASELINES)
+    for batch in BATCHES["targets"]
+]
+
+
+rule evaluate_on_grid:
+    """Gather every site's results, on the grids of a batch of targets."""
+    input:
+        layout=LAYOUT,
+        results=SITE_RESULTS,
+    output:
+        evidence=GATHERED + "/{batch}.pickle",
+    log:
+        GATHERED + "/{batch}.log",
+    resources:
+        mem_mb=scaled(700, 3),
+        runtime=scaled(10, 0.01),
+    run:
+        script("evaluate_on_grid", locals())
 
 
 rule select_k:
     """Cross-validate K and the denoising of the published recipe, for each target."""
     input:
-        layout=rules.prepare_data.output.layout,
-        results=rules.prepare_data.output.results,
-        grid_values=rules.evaluate_on_grid.output[0],
+        evidence=rules.evaluate_on_grid.output.evidence,
     output:
-        out("work/tuning/{batch}.parquet"),
+        predicted=TUNED + "/{batch}.pickle",
     log:
-        log_file("select_k", "{batch}"),
-    benchmark:
-        benchmark_file("select_k", "{batch}")
-    conda:
-        CONDA
+        TUNED + "/{batch}.log",
     resources:
         mem_mb=scaled(1000, 3),
         runtime=scaled(30, 1),
     params:
-        study=METHOD_SETTINGS,
-        code=source_hash(*METHOD_CODE),
-    script:
-        "../../scripts/select_k.py"
+        study=verbatim(METHOD_SETTINGS),
+    run:
+        script("select_k", locals())
 
 
 rule leave_one_site_out:
     """Predict each target by MetaHunt: the default, and the published recipe."""
     input:
-        layout=rules.prepare_data.output.layout,
-        results=rules.prepare_data.output.results,
-        grid_values=rules.evaluate_on_grid.output[0],
-        tuning=rules.select_k.output[0],
+        evidence=rules.evaluate_on_grid.output.evidence,
+        tuned=rules.select_k.output.predicted,
     output:
-        estimates=out("work/estimates/metahunt.{batch}.parquet"),
-        functions=out("work/functions/{batch}.parquet"),
+        predicted=HUNTED + "/{batch}.pickle",
     log:
-        log_file("leave_one_site_out", "{batch}"),
-    benchmark:
-        benchmark_file("leave_one_site_out", "{batch}")
-    conda:
-        CONDA
+        HUNTED + "/{batch}.log",
     resources:
         mem_mb=scaled(1500, 3),
         runtime=scaled(30, 1),
     params:
-        study=METHOD_SETTINGS,
-        code=source_hash(*METHOD_CODE),
-    script:
-        "../../scripts/leave_one_site_out.py"
+        study=verbatim(METHOD_SETTINGS),
+    run:
+        script("leave_one_site_out", locals())
 
 
 rule baselines:
     """The baselines that need only aggregates."""
     input:
-        layout=rules.prepare_data.output.layout,
-        results=rules.prepare_data.output.results,
-        grid_values=rules.evaluate_on_grid.output[0],
+        evidence=rules.evaluate_on_grid.output.evidence,
     output:
-        out("work/estimates/baselines.{batch}.parquet"),
+        predicted=BASELINES + "/{batch}.pickle",
     log:
-        log_file("baselines", "{batch}"),
-    benchmark:
-        benchmark_file("baselines", "{batch}")
-    conda:
-        CONDA
+        BASELINES + "/{batch}.log",
     resources:
         mem_mb=scaled(1000, 3),
         runtime=scaled(15, 0.2),
     params:
-        study=METHOD_SETTINGS,
-        code=source_hash(*METHOD_CODE),
-    script:
-        "../../scripts/baselines.py"
+        study=verbatim(METHOD_SETTINGS),
+    run:
+        script("baselines", locals())
 
 
-rule row_baselines:
-    """DR, ebal and Pooled ML, which need participants' rows, for a batch of hypotheses."""
-    input:
-        layout=rules.prepare_data.output.layout,
-        results=rules.prepare_data.output.results,
-        participants=rules.prepare_data.output.participants,
-    output:
-        out("work/estimates/rows.{batch}.parquet"),
-    log:
-        log_file("row_baselines", "{batch}"),
-    benchmark:
-        benchmark_file("row_baselines", "{batch}")
-    conda:
-        CONDA
-    resources:
-        mem_mb=scaled(1000, 100),
-        runtime=scaled(30, 20),
-    params:
-        study=METHOD_SETTINGS,
-        code=source_hash(*METHOD_CODE),
-    script:
-        "../../scripts/row_baselines.py"
+if not request.received:
+    FROM_ROWS = request.stage("row_baselines", GATHERED, METHOD_SETTINGS, BATCHES["hypotheses"])
+    PREDICTED += [f"{FROM_ROWS}/{batch}.pickle" for batch in BATCHES["hypotheses"]]
+
+    rule row_baselines:
+        """DR, ebal and Pooled ML, which need participants' rows, for a batch of hypotheses."""
+        input:
+            evidence=ANY_EVIDENCE,
+            participants=PARTICIPANTS,
+        output:
+            predicted=FROM_ROWS + "/{batch}.pickle",
+        log:
+            FROM_ROWS + "/{batch}.log",
+        resources:
+            mem_mb=scaled(1000, 10),
+            runtime=scaled(30, 5),
+        params:
+            study=verbatim(METHOD_SETTINGS),
+        run:
+            script("row_baselines", locals())

@@ -1,96 +1,62 @@
-ESTIMATES = [
-    *expand(rules.leave_one_site_out.output.estimates, batch=BATCHES["targets"]),
-    *expand(rules.baselines.output, batch=BATCHES["targets"]),
-    *expand(rules.row_baselines.output, batch=BATCHES["hypotheses"]),
-]
-TABLES = [task + part for task in TASKS for part in ("", "_by_hypothesis", "_differences")]
-PREDICTIONS = (
-    ["predictions.csv", "predicted_functions.csv"] if study.targets else []
+TABLES, FIGURES, REPORT = (
+    request.stage(rule, request.fingerprint) for rule in ("tables", "figures", "write_report")
 )
 
 
 rule tables:
-    """Score the methods against the benchmarks."""
+    """Score the methods against the benchmarks, and store all that the run found."""
     input:
-        layout=rules.prepare_data.output.layout,
-        results=rules.prepare_data.output.results,
-        estimates=ESTIMATES,
-        functions=expand(rules.leave_one_site_out.output.functions, batch=BATCHES["targets"]),
+        evidence=ANY_EVIDENCE,
+        predicted=PREDICTED,
     output:
-        table_files(*TABLES),
-        [out(name) for name in ["exclusions.csv", "diagnostics.csv", *PREDICTIONS]],
-        estimates=out("estimates.csv"),
+        folder=results_folder(f"{TABLES}/results", "tables/{name}.csv"),
+        findings=f"{TABLES}/findings.pickle",
     log:
-        log_file("tables"),
-    benchmark:
-        benchmark_file("tables")
-    conda:
-        CONDA
+        f"{TABLES}/all.log",
     resources:
-        mem_mb=scaled(1000, 10),
-        runtime=scaled(10, 1),
+        mem_mb=scaled(1000, 3),
+        runtime=scaled(10, 0.1),
     params:
         study=verbatim(study),
-        code=source_hash(*OUTPUT_CODE),
-    script:
-        "../../scripts/tables.py"
+    run:
+        script("tables", locals())
 
 
 rule figures:
     """Draw one task's figures."""
     input:
-        layout=rules.prepare_data.output.layout,
-        results=rules.prepare_data.output.results,
-        estimates=ESTIMATES,
-        tuning=expand(rules.select_k.output, batch=BATCHES["targets"]),
-        grid_values=expand(rules.evaluate_on_grid.output, batch=BATCHES["targets"]),
+        findings=rules.tables.output.findings,
     output:
-        figure_folder("{task}"),
-        drawn=out("work/figures/{task}.json"),
+        folder=results_folder(FIGURES + "/{task}", "figures/{name}.png"),
+        drawn=FIGURES + "/{task}.pickle",
     log:
-        log_file("figures", "{task}"),
-    benchmark:
-        benchmark_file("figures", "{task}")
-    conda:
-        CONDA
+        FIGURES + "/{task}.log",
     resources:
         mem_mb=scaled(1500, 2),
         runtime=scaled(20, 0.1),
-    params:
-        study=verbatim(study),
-        code=source_hash(*OUTPUT_CODE),
-    script:
-        "../../scripts/figures.py"
+    run:
+        script("figures", locals())
 
 
 rule write_report:
     """Assemble report.html."""
     input:
-        layout=rules.prepare_data.output.layout,
-        results=rules.prepare_data.output.results,
-        estimates=ESTIMATES,
-        tables=rules.tables.output,
-        figures=expand(out("figures/{task}"), task=TASKS),
-        drawn=expand(rules.figures.output.drawn, task=TASKS),
+        findings=rules.tables.output.findings,
+        figures=[f"{FIGURES}/{task}" for task in study.active_tasks],
+        drawn=[f"{FIGURES}/{task}.pickle" for task in study.active_tasks],
     output:
-        page=report(out("report.html"), category="Report"),
-        summary=out("summary.txt"),
+        folder=results_folder(f"{REPORT}/results", "{name}.html"),
     log:
-        log_file("write_report"),
-    benchmark:
-        benchmark_file("write_report")
-    conda:
-        CONDA
+        f"{REPORT}/all.log",
     resources:
-        mem_mb=scaled(1000, 10),
-        runtime=scaled(10, 1),
-    params:
-        study=verbatim(study),
-        code=source_hash(*OUTPUT_CODE),
-    script:
-        "../../scripts/write_report.py"
+        mem_mb=scaled(1000, 2),
+        runtime=scaled(10, 0.1),
+    run:
+        script("write_report", locals())
 
 
-RESULTS.extend(
-    [*rules.tables.output, *rules.write_report.input.figures, *rules.write_report.output]
-)
+FOLDERS += [f"{TABLES}/results", *rules.write_report.input.figures, f"{REPORT}/results"]
+RESULTS += ["estimates.csv", "exclusions.csv", "diagnostics.csv"]
+RESULTS += [f"tables/{task}.csv" for task in study.active_tasks]
+if study.targets or request.received:
+    RESULTS += ["predictions.csv", "predicted_functions.csv"]

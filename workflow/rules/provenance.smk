@@ -1,24 +1,25 @@
-localrules:
-    record_provenance,
+RECORD = request.stage("record_provenance")
+
+with plain_errors():
+    if workflow.is_main_process:
+        refuse_strangers(request.out, RESULTS, request.inputs)
+        # `metahunt run` holds the lock already. A module's host has Snakemake's own.
+        if not IS_MODULE and "request" not in config:
+            LOCK = lock_folder(request.work, request.out)
 
 
 rule record_provenance:
     input:
-        results=RESULTS,
-        data=OBTAINED_DATA,
+        folders=FOLDERS,
+        obtained=OBTAINED,
+        outdated=request.reasons_to_publish(announce=workflow.is_main_process),
     output:
-        out("provenance.json"),
+        files=[update(str(request.out / name)) for name in [*RESULTS, "provenance.json"]],
     log:
-        log_file("record_provenance"),
-    benchmark:
-        benchmark_file("record_provenance")
-    conda:
-        CONDA
-    resources:
-        mem_mb=scaled(500),
-        runtime=scaled(5),
+        f"{RECORD}/all.log",
+    """Put the results in the output folder, with a record of what they were made from."""
+    localrule: True
     params:
-        study=verbatim(study),
-        timings=current_timings,
-    script:
-        "../../scripts/record_provenance.py"
+        request=verbatim(request),
+    run:
+        script("record_provenance", locals())

@@ -1,53 +1,59 @@
-FIT_INPUTS = [DATA_HASHES, source_hash(*SITE_CODE)]
+from metahunt.core.files import safe_name
 
-# Prepared files are rewritten when any hypothesis changes, so the fits ignore their age. Snakemake
-# then overlooks changed params too, so all that a fit depends on goes into its file name.
-FITS = {
-    f"{safe_name(name)}.{content_hash([study.only(name).as_json(), FIT_INPUTS])[:12]}": name
-    for name in study.hypotheses
-}
+PREPARED = request.stage("prepare_data", DATA, study.part(DataSettings))
+LAYOUT, PARTICIPANTS = f"{PREPARED}/layout.pickle", f"{PREPARED}/participants.pickle"
+
+# Each hypothesis is fitted as if it were the only one, so that changing another does not refit it.
+FITS = {}
+for name in study.hypotheses:
+    own = study.only(name)
+    folder = request.stage(
+        "fit_site_models", DATA, own.part(DataSettings), own.part(SiteSettings), BATCHES["sites"]
+    )
+    FITS[Path(folder).suffix[1:]] = own
+SITE_STAGES = [PREPARED, *FITS]
+FIT = str(request.work / "files" / "fit_site_models.{fit}" / "{hypothesis}.{batch}")
+SITE_RESULTS = [
+    FIT.format(fit=fit, hypothesis=safe_name(name), batch=batch) + ".pickle"
+    for fit, own in FITS.items()
+    for name in own.hypotheses
+    for batch in BATCHES["sites"]
+]
+
+
+rule prepare_data:
+    """Read, recode and check the data, and build each target's grid."""
+    input:
+        obtained=OBTAINED,
+    output:
+        participants=PARTICIPANTS,
+        layout=LAYOUT,
+    log:
+        f"{PREPARED}/all.log",
+    resources:
+        mem_mb=scaled(1000 + 10 * DATA_MB, 10),
+        runtime=scaled(10 + DATA_MB / 10),
+    params:
+        study=verbatim(study.part(DataSettings)),
+        input_hashes=verbatim(request.input_hashes),
+    run:
+        script("prepare_data", locals())
 
 
 rule fit_site_models:
-    """Fit one hypothesis at a batch of sites."""
+    """Summarise one hypothesis at a batch of sites."""
     input:
-        # By name: ancient() would mark a shared `rules.….output` object for every other rule too.
-        participants=ancient(out("work/participants.parquet")),
-        layout=ancient(out("work/layout.json")),
+        # The output's name says all that it depends on, so the inputs' age must not count.
+        participants=ancient(PARTICIPANTS),
+        layout=ancient(LAYOUT),
     output:
-        out("work/fits/{hypothesis}.{batch}.npz"),
+        results=FIT + ".pickle",
     log:
-        log_file("fit_site_models", "{hypothesis}.{batch}"),
-    benchmark:
-        benchmark_file("fit_site_models", "{hypothesis}.{batch}")
-    conda:
-        CONDA
+        FIT + ".log",
     resources:
-        mem_mb=scaled(1000, 50),
-        runtime=scaled(30, 10),
+        mem_mb=scaled(1000, 5),
+        runtime=scaled(30, 2),
     params:
-        study=lambda wildcards: study.only(FITS[wildcards.hypothesis]),
-    script:
-        "../../scripts/fit_site_models.py"
-
-
-rule evaluate_on_grid:
-    """Gather every site's values on the grids of a batch of targets."""
-    input:
-        layout=rules.prepare_data.output.layout,
-        fits=expand(rules.fit_site_models.output, hypothesis=FITS, batch=BATCHES["sites"]),
-    output:
-        out("work/grid_values/{batch}.npz"),
-    log:
-        log_file("evaluate_on_grid", "{batch}"),
-    benchmark:
-        benchmark_file("evaluate_on_grid", "{batch}")
-    conda:
-        CONDA
-    resources:
-        mem_mb=scaled(700, 3),
-        runtime=scaled(10, 0.01),
-    params:
-        code=source_hash(*SITE_CODE, "pipeline/grids.py"),
-    script:
-        "../../scripts/evaluate_on_grid.py"
+        study=lambda wildcards: FITS[wildcards.fit].part(SiteSettings),
+    run:
+        script("fit_site_models", locals())

@@ -1,127 +1,93 @@
-YEAST_CODE = source_hash("estimators", "replication/maximin/yeast")
-YEAST_FILES = [
-    out(f"work/data/{os.path.basename(source.url)}") for _, source in study.files
-]
+from metahunt.core.download import file_name
+
+CODE = source_hash("estimators", "replication/maximin/yeast")
+DOWNLOAD = request.stage("yeast_download", study.files)
+CROSS = request.stage(
+    "yeast_prepare", CODE, INPUTS, study.changed(deltas=None, false_discovery_rate=None)
+)
+MEDIA = request.stage("yeast_media", CROSS)
+MAXIMIN = request.stage("yeast_maximin", CROSS, study.deltas)
+REPORT = request.stage("yeast_report", request.fingerprint)
+DOWNLOADS = [f"{DOWNLOAD}/{file_name(source.url)}" for _, source in study.files]
 if not study.data.path:
-    OBTAINED_DATA += YEAST_FILES
-
-
-# Compute nodes often cannot reach the internet.
-localrules:
-    yeast_download,
+    OBTAINED += DOWNLOADS
 
 
 rule yeast_download:
     output:
-        YEAST_FILES,
+        files=DOWNLOADS,
     log:
-        log_file("yeast_download"),
-    benchmark:
-        benchmark_file("yeast_download")
-    conda:
-        CONDA
-    resources:
-        mem_mb=scaled(300),
-        runtime=scaled(10),
+        f"{DOWNLOAD}/all.log",
+    """It runs locally, since compute nodes are often offline."""
+    localrule: True
     params:
-        study=settings("files"),
-    script:
-        "../../scripts/yeast_download.py"
+        files=verbatim(study.files),
+    run:
+        script("yeast_download", locals())
 
 
 rule yeast_prepare:
     input:
-        OBTAINED_DATA,
+        obtained=OBTAINED,
     output:
-        markers=out("work/markers.parquet"),
-        growth=out("work/growth.parquet"),
+        cross=f"{CROSS}/cross.pickle",
     log:
-        log_file("yeast_prepare"),
-    benchmark:
-        benchmark_file("yeast_prepare")
-    conda:
-        CONDA
+        f"{CROSS}/all.log",
     resources:
         mem_mb=scaled(1000),
         runtime=scaled(10),
     params:
-        study=settings("data", "files", "thinning", "training", "test", "plotted"),
-        data=DATA_HASHES,
-        code=YEAST_CODE,
-    script:
-        "../../scripts/yeast_prepare.py"
+        study=verbatim(study),
+    run:
+        script("yeast_prepare", locals())
 
 
 rule yeast_media:
     input:
-        markers=rules.yeast_prepare.output.markers,
-        growth=rules.yeast_prepare.output.growth,
+        cross=rules.yeast_prepare.output.cross,
     output:
-        out("work/media.parquet"),
+        effects=f"{MEDIA}/effects.pickle",
     log:
-        log_file("yeast_media"),
-    benchmark:
-        benchmark_file("yeast_media")
-    conda:
-        CONDA
+        f"{MEDIA}/all.log",
     resources:
         mem_mb=scaled(1000),
         runtime=scaled(10),
-    params:
-        code=YEAST_CODE,
-    script:
-        "../../scripts/yeast_media.py"
+    run:
+        script("yeast_media", locals())
 
 
 rule yeast_maximin:
     input:
-        markers=rules.yeast_prepare.output.markers,
-        growth=rules.yeast_prepare.output.growth,
+        cross=rules.yeast_prepare.output.cross,
     output:
-        effects=out("work/maximin.parquet"),
-        weights=out("work/weights.parquet"),
+        effects=f"{MAXIMIN}/effects.pickle",
     log:
-        log_file("yeast_maximin"),
-    benchmark:
-        benchmark_file("yeast_maximin")
-    conda:
-        CONDA
+        f"{MAXIMIN}/all.log",
     resources:
         mem_mb=scaled(1000),
         runtime=scaled(10),
     params:
-        study=settings("training", "deltas"),
-        code=YEAST_CODE,
-    script:
-        "../../scripts/yeast_maximin.py"
+        training=verbatim(study.training),
+        deltas=study.deltas,
+    run:
+        script("yeast_maximin", locals())
 
 
 rule yeast_report:
     input:
-        media=rules.yeast_media.output[0],
+        media=rules.yeast_media.output.effects,
         maximin=rules.yeast_maximin.output.effects,
-        weights=rules.yeast_maximin.output.weights,
     output:
-        table_files("stable_markers", "weights", "generalisation"),
-        out("tables/all_medium_effects.csv"),
-        out("tables/all_maximin_effects.csv"),
-        figure_folder(),
-        summary=out("summary.txt"),
-        html=report(out("report.html"), category="Report"),
+        folder=results_folder(f"{REPORT}/results", *REPORTED),
     log:
-        log_file("yeast_report"),
-    benchmark:
-        benchmark_file("yeast_report")
-    conda:
-        CONDA
+        f"{REPORT}/all.log",
     resources:
         mem_mb=scaled(700),
         runtime=scaled(5),
     params:
-        study=settings("training", "test", "deltas", "false_discovery_rate", "plotted"),
-        code=source_hash("reporting", "replication/maximin"),
-    script:
-        "../../scripts/yeast_report.py"
+        study=verbatim(study),
+    run:
+        script("yeast_report", locals())
 
 
-RESULTS.extend(rules.yeast_report.output)
+FOLDERS.append(f"{REPORT}/results")

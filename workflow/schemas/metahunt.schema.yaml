@@ -381,6 +381,13 @@ $defs:
         maxItems: 500
         title: Sites
         type: array
+      study_size:
+        anyOf:
+        - {minimum: 2, type: integer}
+        - {type: 'null'}
+        default: null
+        description: The size of the study that study_lower and study_upper are for.
+        title: Study Size
     title: Targets
     type: object
   Trees:
@@ -467,6 +474,12 @@ properties:
     minItems: 1
     title: N Bases
     type: array
+  targets:
+    $ref: '#/$defs/Targets'
+    default:
+      path: null
+      sites: []
+      study_size: null
   maximin:
     $ref: '#/$defs/MaximinOptions'
     default: {delta: 0.0}
@@ -494,11 +507,6 @@ properties:
     default: {}
     title: Columns
     type: object
-  targets:
-    $ref: '#/$defs/Targets'
-    default:
-      path: null
-      sites: []
   validation_sites: {default: 100, description: The most sites to hold out in turn; a larger study uses
       a random sample., minimum: 3, title: Validation Sites, type: integer}
   analysis: {const: metahunt, default: metahunt, title: Analysis, type: string}

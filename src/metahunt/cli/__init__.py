@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from metahunt.cli.federated import grid, maximin, predict, site
+from metahunt.cli.federated import grid, site
 from metahunt.cli.own_study import check, init
-from metahunt.cli.run import reproduce, run
+from metahunt.cli.run import maximin, predict, reproduce, run
 from metahunt.core.errors import MetaHuntError
 
 

@@ -1,22 +1,22 @@
-"""Start Snakemake on a study, and turn its output into progress and a result."""
+"""Start Snakemake on a request, and show its progress and its result."""
 
-import signal
-import subprocess
-import sys
+import io
 import time
-from itertools import pairwise
+from collections.abc import Sequence
+from contextlib import chdir, redirect_stderr
+from itertools import pairwise, takewhile
 from pathlib import Path
+from typing import Any
 
 import click
 
-from metahunt.cli.outputs import claimed, show_result
-from metahunt.cli.progress import StageProgress
 from metahunt.core.errors import MetaHuntError
-from metahunt.core.files import write_json
 from metahunt.core.installation import BUNDLE
-from metahunt.core.jobs import ERROR_MARK
-from metahunt.study.loading import load_study
-from metahunt.study.workflow import default_folder
+from metahunt.pipeline.folders import lock_folder
+from metahunt.pipeline.jobs import ERROR_MARK, start_server
+from metahunt.pipeline.publishing import is_current, refuse_strangers
+from metahunt.pipeline.request import Request
+from metahunt.study.loading import amended, read_settings
 
 # With these, Snakemake's own output is what the user asked for.
 _SPEAKS_FOR_ITSELF = (
@@ -27,29 +27,62 @@ _PATH_OPTIONS = ("--profile", "--report")
 
 
 def launch(
-    study_file: Path, data: Path | None, out: Path | None, cores: str | None, options: list[str]
+    settings: dict[str, Any], source: str, options: Sequence[str], cores: str | None, **keys: Any
 ) -> None:
-    study = load_study(study_file, data)
-    folder = (out or default_folder(study)).resolve()
-    with claimed(folder, [study_file, *study.input_files()], "run"):
-        resolved = folder / "work" / "study.json"
-        write_json(resolved, study.as_json() | {"out": "."})
-        command = [sys.executable, "-m", "snakemake", *_with_absolute_paths(options)]
-        command += ["--snakefile", str(BUNDLE / "workflow" / "Snakefile"), "--nolock"]
-        command += ["--directory", str(folder), "--configfile", str(resolved)]
-        if cores or not any(option.startswith(("--profile", "--executor")) for option in options):
-            command += ["--cores", cores or "all"]
-        if any(option.startswith(_SPEAKS_FOR_ITSELF) for option in options):
-            if subprocess.run(command, check=False).returncode:
+    """`keys` are those of a Request, such as `out`. `options` are Snakemake's."""
+    files, options = _taken(options, "--configfile", "--configfiles")
+    changes, options = _taken(options, "--config", "-C")
+    settings = amended(settings, read_settings([Path(file) for file in files], changes))
+    request = Request.of(settings | {k: v for k, v in keys.items() if v is not None}, source)
+    refuse_strangers(request.out, (), request.inputs)
+    with lock_folder(request.work, request.out):
+        if not options and is_current(request.out, request.fingerprint):
+            click.echo("Everything is up to date.")
+        elif any(option.startswith(_SPEAKS_FOR_ITSELF) for option in options):
+            if not _snakemake(request, options, cores):
                 raise MetaHuntError("Snakemake failed; its message is above.")
             return
-        click.echo(f"Running {study.name} in {out or default_folder(study)}")
-        _run_with_progress(command, folder)
-    show_result(folder)
+        else:
+            _run_with_progress(request, options, cores)
+    if (summary := request.out / "summary.txt").exists():
+        click.echo("\n" + summary.read_text(encoding="utf-8"))
+        click.echo(f"Report: {request.out / 'report.html'}")
 
 
-def _with_absolute_paths(options: list[str]) -> list[str]:
-    """Snakemake runs in the output folder, but the user's paths start from the current one."""
+def _taken(options: Sequence[str], *flags: str) -> tuple[list[str], list[str]]:
+    """The values after these flags, and the other options."""
+    words = [
+        word
+        for option in options
+        for word in (option.split("=", 1) if option.partition("=")[0] in flags else [option])
+    ]
+    for place, word in enumerate(words):
+        if word in flags:
+            values = list(takewhile(lambda value: not value.startswith("-"), words[place + 1 :]))
+            later, rest = _taken(words[place + 1 + len(values) :], *flags)
+            return values + later, words[:place] + rest
+    return [], words
+
+
+def _snakemake(request: Request, options: Sequence[str], cores: str | None) -> bool:
+    """It runs in this process, so that nothing goes on once the lock's holder is gone."""
+    from snakemake.cli import main
+
+    request.save(saved := request.work / "request.json")
+    arguments = [*_with_absolute_paths(options), "--nolock", "--config", f"request={saved.name}"]
+    arguments += ["--snakefile", str(BUNDLE / "workflow" / "Snakefile")]
+    if cores or not any(option.startswith(("--profile", "--executor")) for option in options):
+        arguments += ["--cores", cores or "all"]
+    try:
+        with chdir(request.work):
+            main(arguments)
+    except SystemExit as ending:
+        return not ending.code
+    return True
+
+
+def _with_absolute_paths(options: Sequence[str]) -> list[str]:
+    """Snakemake runs in the work folder, but the user's paths start from the current one."""
     words = [
         word
         for option in options
@@ -66,32 +99,26 @@ def _with_absolute_paths(options: list[str]) -> list[str]:
     return words
 
 
-def _run_with_progress(command: list[str], folder: Path) -> None:
-    started, progress, lines = time.time(), StageProgress(), []
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
-    ) as process:
-        # Pass a termination on, so that no job outlives the lock.
-        signal.signal(signal.SIGTERM, lambda *_: process.send_signal(signal.SIGINT))
-        for line in process.stdout or []:
-            lines.append(line)
-            progress.read(line)
-    progress.close()
-    if process.returncode:
-        raise MetaHuntError(_failure(folder, started, lines))
+def _run_with_progress(request: Request, options: Sequence[str], cores: str | None) -> None:
+    click.echo(f"Running {request.study.name} in {request.out}, with work files in {request.work}")
+    start_server()
+    from metahunt.cli.progress import LOGGER, register_logger
+
+    register_logger()
+    started, messages = time.time(), io.StringIO()
+    with redirect_stderr(messages):
+        succeeded = _snakemake(request, [*options, "--logger", LOGGER], cores)
+    if not succeeded:
+        raise MetaHuntError(_failure(request.work, started, messages.getvalue()))
 
 
-def _failure(folder: Path, started: float, lines: list[str]) -> str:
+def _failure(work: Path, started: float, messages: str) -> str:
     """The failed job's own message. It is read from the logs, since it may have run elsewhere."""
-    for log in sorted(folder.glob("logs/*/*.log")):
-        if log.stat().st_mtime >= started:
-            _, found, message = ("\n" + log.read_text("utf-8")).rpartition("\n" + ERROR_MARK)
-            if found:
-                return message.strip()
-    for line in lines:
-        if line.startswith(ERROR_MARK):
-            return line.removeprefix(ERROR_MARK).strip()
-    return (
-        f"The run stopped. Snakemake's logs are in {folder / '.snakemake' / 'log'}. It ended:\n"
-        + ("".join(lines[-12:]).strip())
-    )
+    logs = [log for log in sorted(work.glob("files/*/*.log")) if log.stat().st_mtime >= started]
+    for text in [*(log.read_text("utf-8") for log in logs), messages]:
+        _, found, message = f"\n{text}".rpartition(f"\n{ERROR_MARK}")
+        if found:
+            return message.strip()
+    ending = "\n".join(messages.strip().splitlines()[-12:])
+    folder = work / ".snakemake" / "log"
+    return f"The run stopped. Snakemake's logs are in {folder}. It ended:\n{ending}"

@@ -20,6 +20,16 @@ cores_option = click.option(
 )
 
 
+def workflow_options(default_folder: str) -> Callable[[Any], Any]:
+    out = click.option("--out", type=FOLDER, help=f"Output folder.  [default: {default_folder}]")
+    work = click.option(
+        "--work",
+        type=FOLDER,
+        help="Folder for work files, which hold rows.  [default: beside the output]",
+    )
+    return lambda command: out(work(cores_option(command)))
+
+
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """The study file's `data` settings, for commands that are given a bare data file."""
     command = click.option("--sheet", help="The sheet of a workbook.")(command)

@@ -40,15 +40,16 @@ def init(
 @data_option
 def check(study_file: str, data: Path | None) -> None:
     """Show sites, arms, missing values and exclusions."""
+    from metahunt.analysis.evidence import require_sources
+    from metahunt.analysis.preparation import prepare, site_results
     from metahunt.participants.sources import data_file
     from metahunt.reporting.study.check import check_text
-    from metahunt.sites.layout import prepare
-    from metahunt.sites.screening import require_sources, screen_sites
+    from metahunt.sites.aggregates import results_frame
     from metahunt.study.loading import load_analysis
 
     study = load_analysis(study_file, data)
     with data_file(study) as path:
         rows, layout = prepare(path, study)
-    results = screen_sites(rows.at(layout.sources), study)
-    click.echo("\n\n".join(check_text(study, rows, layout, results)))
+    results = list(site_results(rows, layout, study, fit=False))
+    click.echo("\n\n".join(check_text(study, rows, layout, results_frame(results))))
     require_sources(results)

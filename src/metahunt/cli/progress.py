@@ -1,43 +1,53 @@
-"""Progress by stage, read from Snakemake's log lines."""
+"""Progress by stage, as a logger plugin of Snakemake."""
 
-import re
+import logging
 import sys
 import time
 from collections import Counter
+from typing import Any
 
 import click
+from snakemake_interface_logger_plugins.base import LogHandlerBase
+from snakemake_interface_logger_plugins.common import LogEvent, logger_plugin_module_prefix
+from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
+
+LOGGER = "metahunt"
 
 
-class StageProgress:
+def register_logger() -> None:
+    plugin = sys.modules[__name__]  # a plugin is a module with a class called LogHandler
+    LoggerPluginRegistry().register_plugin(logger_plugin_module_prefix + LOGGER, plugin)
+
+
+class LogHandler(LogHandlerBase):
     """Prints a line as each rule completes and, on a terminal, a running count of jobs."""
 
-    def __init__(self) -> None:
+    writes_to_stream, writes_to_file = True, False
+    has_filter, has_formatter, needs_rulegraph = True, False, False
+
+    def __post_init__(self) -> None:
         self._planned: dict[str, int] = {}
+        self._rules: dict[int, str] = {}
         self._finished: Counter[str] = Counter()
         self._started = time.monotonic()
-        self._live = sys.stdout.isatty()
 
-    def read(self, line: str) -> None:
-        if planned := re.fullmatch(r"(\w+) +(\d+)\s*", line):
-            if planned[1] not in ("all", "total"):
-                self._planned.setdefault(planned[1], int(planned[2]))
-        elif finished := re.search(r"Finished jobid: \d+ \(Rule: (\w+)\)", line):
-            self._count(finished[1])
-        elif line.startswith("Nothing to be done"):
-            click.echo("Everything is up to date.")
-
-    def close(self) -> None:
-        if self._live:
-            click.echo("\r\033[K", nl=False)
+    def emit(self, record: Any) -> None:
+        event = getattr(record, "event", None)
+        if event == LogEvent.RUN_INFO:
+            self._planned = record.stats
+        elif event == LogEvent.JOB_INFO:
+            self._rules[record.jobid] = record.rule_name
+        elif event == LogEvent.JOB_FINISHED and self._rules.get(record.job_id, "all") != "all":
+            self._count(self._rules[record.job_id])
+        elif record.levelno >= logging.ERROR:
+            print(self.format(record), file=sys.stderr)
 
     def _count(self, rule: str) -> None:
-        if rule not in self._planned:
-            return
         self._finished[rule] += 1
-        self.close()
-        clock = f"{time.monotonic() - self._started:5.0f} s"
-        name, done = rule.replace("_", " "), self._finished[rule]
-        if done == self._planned[rule]:
-            click.echo(f"{clock}  done: {name}" + (f" ({done} jobs)" if done > 1 else ""))
-        elif self._live:
-            click.echo(f"{clock}  {name}: {done} of {self._planned[rule]} jobs", nl=False)
+        is_live = sys.stdout.isatty()
+        start = ("\r\033[K" if is_live else "") + f"{time.monotonic() - self._started:5.0f} s"
+        name, done, planned = rule.replace("_", " "), self._finished[rule], self._planned.get(rule)
+        if done == planned:
+            click.echo(f"{start}  done: {name}" + (f" ({done} jobs)" if done > 1 else ""))
+        elif is_live:
+            click.echo(f"{start}  {name}: {done} of {planned} jobs", nl=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class MetaHuntError(Exception):
@@ -10,6 +11,14 @@ class MetaHuntError(Exception):
 
 class InputError(MetaHuntError, ValueError):
     """A file, setting or argument is wrong. The message names it and the remedy."""
+
+
+class DamagedFileError(MetaHuntError):
+    """A work file was cut short or overwritten."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"The intermediate file {path} was damaged.")
+        self.path = path
 
 
 class MetaHuntWarning(UserWarning):

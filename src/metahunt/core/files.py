@@ -2,14 +2,16 @@
 
 import hashlib
 import json
+import pickle
 import re
+import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from metahunt.core.errors import InputError, MetaHuntError
+from metahunt.core.errors import DamagedFileError, InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,6 +32,18 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Yield an empty folder that becomes `path` once the block has succeeded."""
+    with atomic_path(path) as scratch:
+        scratch.mkdir()
+        try:
+            yield scratch
+        except BaseException:
+            shutil.rmtree(scratch)
+            raise
+
+
 def write_text(path: PathLike, text: str) -> None:
     with atomic_path(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
@@ -42,12 +56,6 @@ def write_json(path: PathLike, content: Any) -> None:
     write_text(path, numbers.sub(lambda match: "".join(match[0].split()), text) + "\n")
 
 
-def write_frame(path: PathLike, frame: "pd.DataFrame") -> None:
-    """Store an intermediate table. Parquet, unlike CSV, cannot be read once truncated."""
-    with atomic_path(path) as scratch:
-        frame.to_parquet(scratch, index=False)
-
-
 def write_arrays(path: PathLike, arrays: dict[str, Any]) -> None:
     import numpy as np
 
@@ -55,43 +63,25 @@ def write_arrays(path: PathLike, arrays: dict[str, Any]) -> None:
         np.savez(stream, allow_pickle=False, **arrays)
 
 
-@contextmanager
-def _intermediate(path: PathLike) -> Iterator[None]:
-    try:
-        yield
-    except (PermissionError, MemoryError):
-        raise
-    except Exception as error:
-        Path(path).unlink(missing_ok=True)  # a parallel job may have removed it first
-        raise MetaHuntError(
-            f"The intermediate file {path} was damaged ({error}) and has been removed. "
-            "Run again to rebuild it."
-        ) from error
+def store(path: PathLike, content: Any) -> None:
+    """Keep an object for a later job of this run. Files that travel never use pickle."""
+    with atomic_path(path) as scratch, scratch.open("wb") as stream:
+        pickle.dump(content, stream, pickle.HIGHEST_PROTOCOL)
 
 
-def read_json(path: PathLike) -> Any:
-    """Read an intermediate file; a damaged one is removed, so that the next run rebuilds it."""
-    with _intermediate(path):
-        return json.loads(Path(path).read_text(encoding="utf-8"))
+def stored(path: PathLike) -> Any:
+    with Path(path).open("rb") as stream:
+        try:
+            return pickle.load(stream)
+        except (pickle.UnpicklingError, EOFError) as error:
+            raise DamagedFileError(Path(path)) from error
 
 
-def read_frames(paths: Iterable[PathLike]) -> "pd.DataFrame":
-    """Stack intermediate tables; a damaged one is removed, as in `read_json`."""
+def stacked(paths: Iterable[PathLike]) -> "pd.DataFrame":
+    """Stored tables, one below the other."""
     import pandas as pd
 
-    frames = []
-    for path in paths:
-        with _intermediate(path):
-            frames.append(pd.read_parquet(path))
-    return pd.concat([frame for frame in frames if len(frame)] or frames, ignore_index=True)
-
-
-def read_arrays(path: PathLike) -> dict[str, Any]:
-    """Read intermediate arrays; a damaged file is removed, as in `read_json`."""
-    import numpy as np
-
-    with _intermediate(path), np.load(path) as archive:
-        return dict(archive)
+    return pd.concat(map(stored, paths), ignore_index=True)
 
 
 def file_hash(path: PathLike) -> str:

@@ -1,6 +1,8 @@
 """Where the workflow's files are, and which code is installed."""
 
+import re
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 from metahunt.core.files import content_hash, file_hash
@@ -20,3 +22,10 @@ def source_hash(*layers: str) -> str:
         if path.is_file() and "__pycache__" not in path.parts
     ]
     return content_hash([file_hash(path) for path in files])[:16]
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    required = [line for line in metadata.requires("metahunt") or [] if "extra ==" not in line]
+    names = [re.split(r"[^\w.-]", line)[0] for line in required]
+    return {name: metadata.version(name) for name in ["metahunt", *names]}

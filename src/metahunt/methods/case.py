@@ -11,7 +11,8 @@ from metahunt.core.arrays import Array
 from metahunt.core.seeds import derive_seed
 from metahunt.methods.pooled_rows import PooledRows
 from metahunt.participants.table import Participants
-from metahunt.study.settings import Study
+from metahunt.sites.aggregates import SiteResult
+from metahunt.study.settings import MethodSettings
 
 SHIFT = "covariate shift"
 
@@ -23,7 +24,8 @@ class Case:
     task: str
     hypothesis: str
     target: str
-    sources: list[str]
+    is_new: bool  # as opposed to held out
+    results: list[SiteResult]  # the sources' own, in the order of every array here
     covariates: pd.DataFrame  # one row per source, and then the target's
     positions: Array  # standardised covariate means, likewise; no columns without covariate_shift
     sizes: Array
@@ -32,6 +34,15 @@ class Case:
     variances: Array
     functions: Array  # sources × the target's grid; no columns for methods that need rows
     grid_weights: Array
+
+    @property
+    def sources(self) -> list[str]:
+        return [result.site for result in self.results]
+
+    @property
+    def target_noise(self) -> float:
+        """The sampling variance of the estimate that a study at the target would obtain."""
+        return float(np.median(self.variances * self.sizes)) / self.target_size
 
     def shifts(self) -> Array:
         """Root mean square differences of covariate means, between all sites and the target."""
@@ -48,21 +59,33 @@ class Case:
             frame = frame.assign(**{SHIFT: shift})
         return frame.iloc[:-1], frame.iloc[-1:]
 
-    def seed(self, study: Study, purpose: str) -> int:
+    def seed(self, study: MethodSettings, purpose: str) -> int:
         return derive_seed(study.seed, purpose, self.task, self.hypothesis, self.target)
 
 
 @dataclass(frozen=True)
 class Prediction:
+    """At a new site, `lower` and `upper` cover the truth; at a held-out one, its own estimate."""
+
     estimate: float
     lower: float
     upper: float
+    study_lower: float  # these cover the estimate that a study at the target would obtain
+    study_upper: float
     details: dict[str, Any] = field(default_factory=dict)  # what was chosen, or went wrong
 
     @classmethod
-    def of(cls, estimate: Any, interval: Sequence[Any], **details: Any) -> "Prediction":
-        lower, upper = (np.asarray(bound).item() for bound in interval)
-        return cls(np.asarray(estimate).item(), lower, upper, details)
+    def of(
+        cls,
+        estimate: Any,
+        interval: Sequence[Any],
+        study_interval: Sequence[Any] | None = None,
+        **details: Any,
+    ) -> "Prediction":
+        """A conformal interval covers a noisy estimate, and so serves as both."""
+        numbers = [estimate, *interval, *(interval if study_interval is None else study_interval)]
+        estimate, lower, upper, study_lower, study_upper = (np.asarray(x).item() for x in numbers)
+        return cls(estimate, lower, upper, study_lower, study_upper, details)
 
 
 class Method:
@@ -71,8 +94,12 @@ class Method:
     in_talk: ClassVar[bool] = True
     stage: ClassVar[str] = "baselines"  # the rule that runs it
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: MethodSettings) -> None:
         self.study, self.alpha = study, study.alpha
+
+    def applies_to(self, case: Case) -> bool:
+        """Whether the sources sent what the method needs: by default, their functions."""
+        return bool(np.isfinite(case.functions).all())
 
     def predict(self, cases: Sequence[Case]) -> list[Prediction]:
         """The cases share a task, and either a target or, for a RowMethod, a hypothesis."""
@@ -88,7 +115,7 @@ class RowMethod(Method):
     stage = "row_baselines"
 
     def __init__(
-        self, study: Study, participants: Participants, site_covariates: pd.DataFrame
+        self, study: MethodSettings, participants: Participants, site_covariates: pd.DataFrame
     ) -> None:
         super().__init__(study)
         self.site_covariates = site_covariates

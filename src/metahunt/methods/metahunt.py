@@ -38,7 +38,7 @@ class DefaultMetaHunt(Method):
             interval = model.predict_interval(
                 target, self.alpha, functional="mean", sample_sizes=case.target_size
             )
-            details = {"n_bases": model.n_bases_, "outside": ", ".join(outside)}
+            details: dict[str, Any] = {"n_bases": model.n_bases_, "outside": ", ".join(outside)}
             predictions.append(Prediction.of(model.predict(target, "mean"), interval, **details))
         return predictions
 

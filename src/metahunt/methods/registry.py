@@ -8,7 +8,7 @@ from metahunt.methods.metahunt import DefaultMetaHunt, PublishedMetaHunt
 from metahunt.methods.pooled_ml import PooledForest
 from metahunt.methods.site_averages import DifferenceInMeans, SiteMean
 from metahunt.methods.worst_case import MaximinFunction, MinimaxRegretFunction
-from metahunt.study.settings import Study
+from metahunt.study.settings import MethodSettings
 
 METHODS: dict[str, type[Method]] = {
     "metahunt": DefaultMetaHunt,
@@ -23,7 +23,9 @@ METHODS: dict[str, type[Method]] = {
 }
 
 
-def chosen_methods(study: Study, task: str, stage: str | None = None) -> dict[str, type[Method]]:
+def chosen_methods(
+    study: MethodSettings, task: str, stage: str | None = None
+) -> dict[str, type[Method]]:
     """`metahunt` and `site_mean` always run, since the report's answer compares them."""
     wanted = METHODS if study.methods is None else study.methods
     for name in wanted:

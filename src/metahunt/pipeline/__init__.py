@@ -1,1 +1,1 @@
-"""The rules of a pooled study, each as one function from files to files."""
+"""What the Snakemake workflow needs: where a run's files go, and how its jobs are run."""

@@ -1,16 +1,16 @@
 """The tables, figures and report of a study's maximin effects."""
 
-import shutil
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from metahunt.analysis.maximin import MaximinFindings, MaximinFit
 from metahunt.core.errors import listing
 from metahunt.core.files import safe_name
-from metahunt.estimators.maximin.model import Maximin
-from metahunt.reporting.page import Picture, Section, Table, write_report
+from metahunt.reporting.page import Picture, Report, Section, Table
 from metahunt.reporting.study.names import COLOURS, level, simulated_note
 from metahunt.reporting.style import panels, save_figure, shared_legend, shortened
 from metahunt.reporting.tables import write_csv, write_table
@@ -20,15 +20,14 @@ _SHOWN_TERMS = 12
 _UNSTABLE = 0.5
 
 
-def write_maximin_report(
-    study: Study, fits: dict[str, Maximin], excluded: pd.DataFrame, folder: Path
-) -> None:
-    alpha, note = study.alpha, simulated_note(study)
-    effects = {name: fit.to_frame(alpha=alpha).rename_axis("term") for name, fit in fits.items()}
-    weights = {
-        name: pd.DataFrame({"site": fit.site_names_, "weight": fit.weights_})
-        for name, fit in fits.items()
-    }
+def write_maximin_report(study: Study, findings: MaximinFindings, folder: Path) -> None:
+    alpha, note, fits = study.alpha, simulated_note(study), findings.fits
+    effects = {name: fit.effects for name, fit in fits.items()}
+    weights = {name: fit.weights for name, fit in fits.items()}
+    excluded = pd.DataFrame(
+        [(result.hypothesis, result.site, str(result.excluded)) for result in findings.excluded],
+        columns=["hypothesis", "site", "reason"],
+    )
     caption = (
         f"{note} Maximin effects, with {level(study)} intervals and Benjamini-Hochberg q-values."
     ).strip()
@@ -43,7 +42,6 @@ def write_maximin_report(
         note,
     )
     write_csv(folder / "exclusions.csv", excluded)
-    shutil.rmtree(folder / "figures", ignore_errors=True)
     answer, sections = [], []
     for name, fit in fits.items():
         stable = effects[name].index[effects[name]["q_value"] <= alpha]
@@ -53,17 +51,15 @@ def write_maximin_report(
             else "no association is shown to hold"
         )
         answer.append(
-            f"For {name}, {found} across all {len(fit.site_names_)} sites used, at a false "
+            f"For {name}, {found} across all {len(fit.weights)} sites used, at a false "
             f"discovery rate of {alpha:g}."
         )
-        if fit.instability() > _UNSTABLE:
+        if fit.instability > _UNSTABLE:
             answer[-1] += (
                 " The sites' weights are unstable, which lengthens the intervals; see "
                 "maximin.delta."
             )
-        picture = save_figure(
-            _effects_figure(fit, effects[name], alpha), folder / "figures" / safe_name(name), note
-        )
+        picture = save_figure(_effects_figure(fit), folder / "figures" / safe_name(name), note)
         used = weights[name].query("weight > 0").sort_values("weight", ascending=False)
         items: list[Table | Picture] = [
             Table(
@@ -77,12 +73,12 @@ def write_maximin_report(
             ),
             Table(
                 used,
-                f"The least favourable sites, which carry the weight (ridge {fit.delta_:.3g}).",
+                f"The least favourable sites, which carry the weight (ridge {fit.delta:.3g}).",
             ),
         ]
         sections.append(Section(name, items))
     if len(excluded):
-        commonest = excluded["reason"].str.partition(" (")[0].mode()[0]
+        commonest = mode(result.excluded.reason for result in findings.excluded if result.excluded)
         answer.append(
             f"Excluded from some analyses: {listing(excluded['site'].unique())}. The commonest "
             f"reason is {commonest}; all are in exclusions.csv. A covariate that hardly varies "
@@ -94,19 +90,17 @@ def write_maximin_report(
             [Table(excluded, "Excluded sites.") if len(excluded) else "No site was excluded."],
         )
     )
-    write_report(
-        folder / "report.html",
-        folder / "summary.txt",
+    Report(
         f"Maximin effects: {study.name}",
-        answer,
+        answer + findings.notes,
         sections,
         note,
-    )
+    ).write(folder)
 
 
-def _effects_figure(fit: Maximin, effects: pd.DataFrame, alpha: float) -> Figure:
+def _effects_figure(fit: MaximinFit) -> Figure:
+    effects, by_site = fit.effects, fit.site_effects
     terms = effects.index[effects.index.isin(effects["p_value"].nsmallest(_SHOWN_TERMS).index)]
-    by_site = fit.site_frame(alpha=alpha)
     figure, grid = panels(len(terms), height=2.4)
     for axes, term in zip(grid, terms, strict=True):
         own = by_site.xs(term, level=1).sort_values("estimate")

@@ -36,27 +36,38 @@ class Section:
     folded: bool = False
 
 
-def write_report(
-    html: PathLike,
-    summary: PathLike,
-    title: str,
-    answer: Sequence[str],
-    sections: Sequence[Section],
-    banner: str = "",
-) -> None:
-    """Write the page, which leads with `answer`, and the summary that ends a run."""
-    templates = Environment(loader=PackageLoader("metahunt.reporting"), autoescape=True)
-    templates.globals.update(cells=text_cells, numeric=numeric_columns, embedded=_embedded)
-    page = templates.get_template("report.html")
-    write_text(html, page.render(title=title, answer=answer, sections=sections, banner=banner))
-    tables = [item for section in sections for item in section.items if isinstance(item, Table)]
-    blocks = [textwrap.fill(text, 100) for text in (title, banner, *answer) if text]
-    blocks += [
-        f"{textwrap.fill(table.caption, 100)}\n{as_text(table.frame)}"
-        for table in tables
-        if table.headline
-    ]
-    write_text(summary, "\n\n".join(blocks) + "\n")
+@dataclass(frozen=True)
+class Report:
+    title: str
+    answer: Sequence[str]  # the paragraphs that it leads with
+    sections: Sequence[Section]
+    banner: str = ""
+
+    def write(self, folder: Path) -> None:
+        """The page, and the summary that ends a run."""
+        write_text(folder / "report.html", self._rendered("report.html"))
+        write_text(folder / "summary.txt", self.as_text() + "\n")
+
+    @property
+    def headlines(self) -> list[Table]:
+        items = [item for section in self.sections for item in section.items]
+        return [item for item in items if isinstance(item, Table) and item.headline]
+
+    def as_text(self) -> str:
+        blocks = [
+            textwrap.fill(text, 100) for text in (self.title, self.banner, *self.answer) if text
+        ]
+        blocks += [f"{textwrap.fill(t.caption, 100)}\n{as_text(t.frame)}" for t in self.headlines]
+        return "\n\n".join(blocks)
+
+    def as_fragment(self) -> str:
+        """What `as_text` says, as HTML for a notebook."""
+        return self._rendered("fragment.html")
+
+    def _rendered(self, template: str) -> str:
+        templates = Environment(loader=PackageLoader("metahunt.reporting"), autoescape=True)
+        templates.globals.update(cells=text_cells, numeric=numeric_columns, embedded=_embedded)
+        return templates.get_template(template).render(**vars(self), headlines=self.headlines)
 
 
 def _embedded(png: PathLike) -> str:

@@ -6,6 +6,8 @@ from typing import Any
 import pandas as pd
 
 from metahunt.core.arrays import Array
+from metahunt.participants.table import Participants
+from metahunt.study.settings import DesignSettings
 
 
 @dataclass
@@ -38,6 +40,11 @@ class SiteProfile:
                     str(k): float(v) for k, v in (common / common.sum()).items()
                 }
         return profile
+
+
+def site_profile(name: str, site: Participants, study: DesignSettings) -> SiteProfile:
+    min_cell = study.limits.min_cell_size if study.grid.private else 1
+    return SiteProfile.of(name, site.covariates(study.all_covariates), min_cell)
 
 
 @dataclass(frozen=True)

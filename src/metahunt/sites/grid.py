@@ -9,7 +9,10 @@ import pandas as pd
 
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError
+from metahunt.core.seeds import derive_seed
+from metahunt.participants.table import Participants
 from metahunt.sites.features import filled, typical_values
+from metahunt.study.settings import DesignSettings
 
 
 def build_grid(
@@ -78,6 +81,23 @@ class SharedGrid:
             {name: np.array(index, dtype=int) for name, index in content["indices"].items()},
             {name: np.array(weights, dtype=float) for name, weights in content["weights"].items()},
         )
+
+
+def shared_grid(targets: Participants, study: DesignSettings) -> SharedGrid:
+    grids = {}
+    for name, site in targets.by_site():
+        if study.grid.private and len(site.frame) < study.limits.min_site_size:
+            raise InputError(
+                f"The target {name!r} has {len(site.frame)} rows, too few for a private grid: "
+                f"limits.min_site_size is {study.limits.min_site_size}."
+            )
+        grids[name] = build_grid(
+            site.covariates(study.covariates),
+            study.grid.max_points,
+            min_cell_size=study.limits.min_cell_size if study.grid.private else 1,
+            random_state=derive_seed(study.seed, "grid", name),
+        )
+    return SharedGrid.of(grids)
 
 
 def _distinct(rows: pd.DataFrame) -> tuple[pd.DataFrame, Array]:

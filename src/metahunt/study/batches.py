@@ -6,12 +6,13 @@ from typing import Any
 
 from metahunt.study.settings import Study
 
-_BYTES_PER_JOB = 20_000_000
+WHOLE = "1of1"
+_MEGABYTES_PER_JOB = 20
 
 
-def batch_counts(study: Study) -> dict[str, int]:
+def batch_counts(study: Study, megabytes: float) -> dict[str, int]:
     """How many jobs share the sites, the targets and the hypotheses. Larger studies get more."""
-    size = 1 + sum(path.stat().st_size for path in study.input_files()) // _BYTES_PER_JOB
+    size = 1 + int(megabytes // _MEGABYTES_PER_JOB)
     count, batches = len(study.hypotheses), study.batches
     return {
         "sites": batches.sites or size,

@@ -21,6 +21,7 @@ from metahunt.study.base import (
 
 Task = Literal["causal", "prediction"]
 TASKS: tuple[Task, ...] = ("causal", "prediction")
+Estimator = Literal["metahunt", "maximin"]
 UNCHANGED = "<unchanged>"  # the default of `otherwise`, for which null already means missing
 LEARNER_PRESETS = {
     "causal": ("causal_forest", "random_forest", "gradient_boosting", "linear"),
@@ -122,6 +123,8 @@ class Targets(Settings):
 
     path: Location | None = None
     sites: Names = []
+    study_size: int | None = Field(None, ge=2)
+    """The size of the study that study_lower and study_upper are for."""
 
     def __bool__(self) -> bool:
         return bool(self.path or self.sites)

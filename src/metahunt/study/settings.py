@@ -127,6 +127,7 @@ class MethodSettings(SiteSettings):
     methods: Annotated[list[str], DISTINCT] | None = None
     n_bases: list[Annotated[int, Field(ge=1, le=30)]] = Field([2, 3, 4, 5, 6], min_length=1)
     """The numbers of bases that metahunt_published chooses from."""
+    targets: Targets = Targets()
     maximin: MaximinOptions = MaximinOptions()
 
 

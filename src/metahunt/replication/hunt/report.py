@@ -5,11 +5,11 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
+from metahunt.analysis.running import recorded_not_warned
 from metahunt.core.seeds import derive_seed
-from metahunt.evaluation.running import recorded_not_warned
 from metahunt.replication.hunt.illustrations import illustrations
 from metahunt.replication.hunt.study import TARGETS, coverage_table, error_table
-from metahunt.reporting.page import Picture, Section, Table, write_report
+from metahunt.reporting.page import Picture, Report, Section, Table
 from metahunt.reporting.study.names import COLOURS
 from metahunt.reporting.style import panels, save_figure
 from metahunt.reporting.tables import write_table
@@ -58,14 +58,12 @@ def write_simulation_report(runs: pd.DataFrame, seed: int, folder: Path) -> None
         ),
         Section("Illustrations", others),
     ]
-    write_report(
-        folder / "report.html",
-        folder / "summary.txt",
+    Report(
         "MetaHunt simulation study",
         [answer],
         sections,
         _NOTE,
-    )
+    ).write(folder)
 
 
 def _overview(errors: pd.DataFrame, coverage: pd.DataFrame) -> Figure:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from metahunt.analysis.running import recorded_not_warned
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError, suggestion
 from metahunt.core.seeds import derive_seed
 from metahunt.estimators.hunt.model import MetaHunt
-from metahunt.evaluation.running import recorded_not_warned
 from metahunt.replication.hunt.regimes import REGIMES, Sample, simulate
 
 TARGETS = 200

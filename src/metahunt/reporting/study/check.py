@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from metahunt.analysis.benchmarks import design_notes
+from metahunt.analysis.layout import Layout
 from metahunt.estimators.conformal import sites_needed
 from metahunt.participants.table import Participants
 from metahunt.reporting.tables import as_text
-from metahunt.sites.layout import Layout
-from metahunt.sites.screening import design_notes
 from metahunt.study.settings import Study
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,40 +9,40 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
+from metahunt.analysis.description import Description
+from metahunt.analysis.findings import Findings
 from metahunt.core.files import safe_name
-from metahunt.evaluation.description import Description
-from metahunt.evaluation.findings import Findings
+from metahunt.reporting.page import Picture
 from metahunt.reporting.study.model_figures import curves_figure, weights_figure
 from metahunt.reporting.study.names import COLOURS, LABELS, QUANTITIES, level, simulated_note
+from metahunt.reporting.study.pictures import TaskFigures
 from metahunt.reporting.style import panels, save_figure, shared_legend, shortened
 
 Drawn = tuple[str, Figure, str]  # file name, figure, caption
 _MARKERS = dict(zip(LABELS, "osv^DPX<x" * 3, strict=False))
 
 
-def draw_task(
-    findings: Findings,
-    task: str,
-    tuning: pd.DataFrame,
-    descriptions: list[Description],
-    folder: Path,
-) -> dict[str, Any]:
-    """Save the figures, and return what the report needs to show them."""
-    note = simulated_note(findings.study)
+def draw_task(findings: Findings, task: str, folder: Path) -> TaskFigures:
+    """Save the figures under `folder`. The pictures' paths start from there."""
+    note, tuning = simulated_note(findings.study), findings.predicted.tuning
 
-    def saved(figures: Iterator[Drawn]) -> list[list[str]]:
+    def saved(figures: Iterator[Drawn]) -> list[Picture]:
         return [
-            [save_figure(figure, folder / name, note).name, caption]
+            Picture(
+                save_figure(figure, folder / "figures" / task / name, note).relative_to(folder),
+                caption,
+            )
             for name, figure, caption in figures
         ]
 
-    details = descriptions[: findings.study.report.detailed_hypotheses]
-    return {
-        "task": task,
-        "overview": saved(_overview(findings, task, tuning[tuning["task"] == task])),
-        "details": saved(_details(details, level(findings.study))),
-        "relevance": {entry.hypothesis: entry.relevance.to_dict() for entry in descriptions},
-    }
+    details = [entry for entry in findings.predicted.descriptions if entry.task == task]
+    return TaskFigures(
+        task,
+        saved(_overview(findings, task, tuning[tuning["task"] == task] if len(tuning) else tuning)),
+        saved(
+            _details(details[: findings.study.report.detailed_hypotheses], level(findings.study))
+        ),
+    )
 
 
 def _overview(findings: Findings, task: str, tuning: pd.DataFrame) -> Iterator[Drawn]:
@@ -69,13 +68,11 @@ def _overview(findings: Findings, task: str, tuning: pd.DataFrame) -> Iterator[D
             "",
             0.7 + 0.092 * len(sites),
         )
+        interval = f" and {percent} interval" if np.isfinite(rows["upper"]).any() else ""
         yield (
             f"forest{suffix}",
             figure,
-            (
-                f"MetaHunt's prediction and {percent} interval by held-out site, and the site's "
-                "own estimate."
-            ),
+            (f"MetaHunt's prediction{interval} by held-out site, and the site's own estimate."),
         )
     for suffix, rows in _pages(tuning, 16) if len(tuning) else ():
         figure = _by_hypothesis(rows, _k_curve, "Number of bases, K", "Cross-validation error")
@@ -93,10 +90,12 @@ def _details(descriptions: list[Description], percent: str) -> Iterator[Drawn]:
     for entry in descriptions:
         name = safe_name(entry.hypothesis)
         about = f"{entry.hypothesis}, for the target {entry.target}"
+        finite = np.isfinite(entry.curves["upper"]).any()
+        band = f" with its pointwise {percent} band" if finite else ""
         yield (
             f"functions_{name}",
             curves_figure(entry),
-            f"{about}. Above: the predicted function with its pointwise {percent} band. Below: the "
+            f"{about}. Above: the predicted function{band}. Below: the "
             "heaviest bases. Both are averaged over the target's participants within groups of "
             "each covariate.",
         )

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from metahunt.evaluation.description import Description
+from metahunt.analysis.description import Description
 from metahunt.reporting.model_plots import SHOWN_BASES, basis_colours, draw_weights
 from metahunt.reporting.study.names import COLOURS
 from metahunt.reporting.style import panels, shared_legend, shortened

@@ -2,39 +2,20 @@
 
 from pathlib import Path
 
-import pandas as pd
-
+from metahunt.analysis.findings import Findings
 from metahunt.core.files import write_text
-from metahunt.evaluation.findings import Findings
 from metahunt.reporting.study.names import level, simulated_note
-from metahunt.reporting.tables import TABLE_FORMATS, write_csv, write_table
+from metahunt.reporting.tables import write_csv, write_table
 
 
-def write_tables(findings: Findings, functions: pd.DataFrame, folder: Path) -> None:
-    """`functions` holds the new targets' predicted functions."""
+def write_tables(findings: Findings, folder: Path) -> None:
     study, note = findings.study, simulated_note(findings.study)
-    # An earlier run may have had another task, other targets or simulated data.
-    patterns = [f"tables/{t}*.{f}" for t in ("causal", "prediction") for f in TABLE_FORMATS]
-    for pattern in (
-        *patterns,
-        "tables/SIMULATED.txt",
-        "predictions.csv",
-        "predicted_functions.csv",
-    ):
-        for path in folder.glob(pattern):
-            path.unlink()
-    write_csv(folder / "estimates.csv", findings.held_out)
+    write_csv(folder / "estimates.csv", findings.estimates)
     write_csv(folder / "exclusions.csv", findings.exclusions)
     write_csv(folder / "diagnostics.csv", findings.diagnostics)
     if findings.layout.new:
         write_csv(folder / "predictions.csv", findings.predictions)
-        points = findings.layout.grid.points.rename(
-            columns=lambda c: f"{c} (covariate)" if c in functions else c
-        )
-        write_csv(
-            folder / "predicted_functions.csv",
-            functions.join(points.set_axis(points.index + 1), on="point"),
-        )
+        write_csv(folder / "predicted_functions.csv", findings.predicted_functions)
     for task in findings.tasks:
         caption = f"{note} {task.capitalize()} task of {study.name}:".strip()
         tables = {

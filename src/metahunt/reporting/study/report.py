@@ -1,15 +1,13 @@
 """The report of a study."""
 
-from pathlib import Path
-from typing import Any
-
 import pandas as pd
 
-from metahunt.evaluation.findings import Findings
-from metahunt.evaluation.scores import METRICS
-from metahunt.reporting.page import Picture, Section, Table, write_report
+from metahunt.analysis.findings import Findings
+from metahunt.analysis.scores import METRICS
+from metahunt.reporting.page import Report, Section, Table
 from metahunt.reporting.study.answer import answer
 from metahunt.reporting.study.names import HEADINGS, LABELS, QUANTITIES, level, simulated_note
+from metahunt.reporting.study.pictures import TaskFigures
 
 _HOW_TO_READ = (
     "Each site is held out in turn and predicted from the others, without its outcomes. Its own "
@@ -21,25 +19,18 @@ _HOW_TO_READ = (
 )
 
 
-def write_study_report(findings: Findings, drawn: list[dict[str, Any]], folder: Path) -> None:
-    """`drawn` lists each task's figures, which are under `folder`/figures."""
+def study_report(findings: Findings, drawn: list[TaskFigures]) -> Report:
     study, sections = findings.study, []
-
-    def pictures(entry: dict[str, Any], kind: str) -> list[Picture]:
-        return [
-            Picture(folder / "figures" / entry["task"] / name, text) for name, text in entry[kind]
-        ]
-
     if findings.layout.new:
         sections.append(Section("New sites", [_new_sites(findings)]))
     comparisons = [table for task in findings.tasks for table in _comparison(findings, task)]
     sections.append(Section("Which method predicts best", [*comparisons, _HOW_TO_READ]))
     for entry in drawn:
-        task = entry["task"]
+        task = entry.task
         title = QUANTITIES[task].capitalize()
-        sections.append(Section(f"{title}: held-out sites", pictures(entry, "overview")))
+        sections.append(Section(f"{title}: held-out sites", entry.overview))
         sections.append(
-            Section(f"{title}: the model", [*_relevance(entry), *pictures(entry, "details")])
+            Section(f"{title}: the model", [*_relevance(findings, task), *entry.details])
         )
     sections.append(Section("Diagnostics", _diagnostics(findings)))
     by_hypothesis = [
@@ -47,9 +38,7 @@ def write_study_report(findings: Findings, drawn: list[dict[str, Any]], folder: 
         for task in findings.tasks
     ]
     sections.append(Section("Scores by hypothesis", by_hypothesis, folded=True))
-    write_report(
-        folder / "report.html",
-        folder / "summary.txt",
+    return Report(
         study.title or study.name,
         answer(findings),
         sections,
@@ -101,8 +90,9 @@ def _comparison(findings: Findings, task: str) -> list[Table]:
     return tables
 
 
-def _relevance(entry: dict[str, Any]) -> list[Table]:
-    table = pd.DataFrame(entry["relevance"]).T
+def _relevance(findings: Findings, task: str) -> list[Table]:
+    described = [entry for entry in findings.predicted.descriptions if entry.task == task]
+    table = pd.DataFrame({entry.hypothesis: entry.relevance for entry in described}).T
     caption = "The posterior probability that each site covariate affects the function."
     return (
         []

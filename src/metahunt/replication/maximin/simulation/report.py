@@ -9,7 +9,7 @@ from metahunt.replication.maximin.simulation import figures, tables
 from metahunt.replication.maximin.simulation.m_out_of_n import SCHEMES
 from metahunt.replication.maximin.simulation.scores import interval_scores, survival_scores
 from metahunt.replication.maximin.simulation.settings import published
-from metahunt.reporting.page import Section, write_report
+from metahunt.reporting.page import Report, Section
 from metahunt.study.replications import Intervals, MaximinSimulation, Resampling, Survival
 
 _NOTE = "Simulated data"
@@ -42,7 +42,7 @@ def write_simulation_report(
     if min(study.intervals.repetitions, study.resampling.repetitions) < _FEW_REPETITIONS:
         banner += " This run has too few repetitions to judge coverage."
     title = "Maximin effects: the simulations"
-    write_report(folder / "report.html", folder / "summary.txt", title, answer, sections, banner)
+    Report(title, answer, sections, banner).write(folder)
 
 
 def _span(shares: pd.Series) -> str:

@@ -13,7 +13,7 @@ from metahunt.replication.maximin.yeast.associations import (
     STABLE,
     generalisation,
 )
-from metahunt.reporting.page import Section, write_report
+from metahunt.reporting.page import Report, Section
 from metahunt.reporting.tables import write_csv
 from metahunt.study.replications import Yeast
 
@@ -48,9 +48,7 @@ def write_yeast_report(
         _media_section(folder, study, media),
     ]
     title = "Yeast growth: associations that hold across media"
-    write_report(
-        folder / "report.html", folder / "summary.txt", title, _answer(study, main), sections
-    )
+    Report(title, _answer(study, main), sections).write(folder)
 
 
 def _answer(study: Yeast, main: pd.DataFrame) -> list[str]:

@@ -1,0 +1,1 @@
+"""From the sites' summaries to stored results and scores, however the summaries came."""

@@ -1,0 +1,71 @@
+"""The benchmark that each held-out site is judged against, which follows from the design."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from metahunt.study.settings import DesignSettings
+
+_IMBALANCE_LEVEL = 1e-4
+
+
+def confounded_hypotheses(results: pd.DataFrame) -> list[str]:
+    """Those in which covariates predict the arm within sites, beyond what chance allows."""
+    totals = results.groupby("hypothesis")[["imbalance", "imbalance_freedom"]].sum()
+    totals = totals[totals["imbalance_freedom"] > 0]
+    return list(
+        totals.index[chdtrc(totals["imbalance_freedom"], totals["imbalance"]) < _IMBALANCE_LEVEL]
+    )
+
+
+def benchmark_kinds(results: pd.DataFrame, study: DesignSettings) -> dict[str, str]:
+    """A difference in means, unless the study or the data say that arms were not randomised."""
+    confounded = confounded_hypotheses(results)
+    kinds: dict[str, str] = {}
+    for name, hypothesis in study.hypotheses.items():
+        randomised = study.is_randomised(name)
+        varying = isinstance(hypothesis.assignment_probability, str)
+        adjust = varying or (name in confounded if randomised is None else not randomised)
+        kinds[name] = hypothesis.benchmark or ("adjusted" if adjust else "difference")
+    return kinds
+
+
+def with_benchmarks(results: pd.DataFrame, study: DesignSettings) -> pd.DataFrame:
+    """Adds `benchmark` and `benchmark_se`, which are missing where a site is not scored."""
+    kinds = results["hypothesis"].map(benchmark_kinds(results, study))
+    adjusted = (kinds == "adjusted") & (results["task"] == "causal")
+    scored = (results["excluded"] == "") | study.limits.score_small_sites
+    return results.assign(
+        benchmark=np.where(
+            scored,
+            results["adjusted"].where(adjusted, results["estimate"]).fillna(results["own_average"]),
+            np.nan,
+        ),
+        benchmark_se=np.where(
+            scored, results["adjusted_se"].where(adjusted, results["se"]), np.nan
+        ),
+    )
+
+
+def design_notes(results: pd.DataFrame, study: DesignSettings) -> list[str]:
+    notes, kinds = [], benchmark_kinds(results, study)
+    for name in confounded_hypotheses(results):
+        if study.is_randomised(name):
+            notes.append(
+                f"{name} is declared randomised, but covariates predict the arm within sites. "
+                "Check the design, or set randomised: false."
+            )
+        else:
+            benchmark = (
+                "doubly robust" if kinds[name] == "adjusted" else "a plain difference in means"
+            )
+            notes.append(
+                f"In {name}, covariates predict the arm. Site models adjust for them, and the "
+                f"benchmark is {benchmark}."
+            )
+    for row in results[(results["poor_overlap"] > 0.1) & (results["excluded"] == "")].itertuples():
+        notes.append(
+            f"Poor overlap at site {row.site!r} in {row.hypothesis}: covariates all but decide the "
+            f"arm of {row.poor_overlap:.0%} of participants. Propensities were bounded."
+        )
+    return notes

@@ -1,0 +1,89 @@
+"""The one place that decides what a method sees. It removes the target from the sources."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from metahunt.analysis.evidence import Evidence
+from metahunt.analysis.site_table import positions, site_covariates
+from metahunt.core.arrays import Array
+from metahunt.estimators.precision import noise_share
+from metahunt.methods.case import Case
+from metahunt.sites.aggregates import SiteResult
+from metahunt.study.settings import MethodSettings
+
+
+class Cases:
+    def __init__(self, study: MethodSettings, evidence: Evidence) -> None:
+        self.study, self.evidence = study, evidence
+        self.layout, self.targets = evidence.layout, evidence.targets
+        self.site_covariates = site_covariates(self.layout.profiles, study.site_covariates)
+        self._usable: dict[tuple[str, str], list[SiteResult]] = {}
+        for result in evidence.results:
+            if not result.excluded:
+                self._usable.setdefault((result.task, result.hypothesis), []).append(result)
+        # A site excluded from everything shares nothing when federated, so it sets no scale.
+        self._counted = {r.site for r in evidence.results if not r.excluded} | {*self.layout.new}
+        self._positions: dict[tuple[str, ...], pd.DataFrame] = {}
+
+    def by_target(self, task: str, targets: list[str]) -> Iterator[list[Case]]:
+        for target in targets:
+            yield [self.case(task, name, target) for name in self.study.hypotheses_of(task)]
+
+    def case(self, task: str, hypothesis: str, target: str, *, on_grid: bool = True) -> Case:
+        """Methods that use rows need no grid, and so can predict targets beyond this batch."""
+        results = [result for result in self._usable[task, hypothesis] if result.site != target]
+        sources = [result.site for result in results]
+        sizes, estimates, errors = np.array([(r.n, r.estimate, r.se) for r in results], float).T
+        functions, weights = np.empty((len(sources), 0)), np.empty(0)
+        if on_grid:
+            columns, weights = self.evidence.columns(target), self.layout.grid.weights[target]
+            functions = np.array(
+                [
+                    np.full(len(columns), np.nan) if r.values is None else r.values[columns]
+                    for r in results
+                ]
+            )
+        return Case(
+            task=task,
+            hypothesis=hypothesis,
+            target=target,
+            is_new=target in self.layout.new,
+            results=results,
+            covariates=self.site_covariates.loc[[*sources, target]],
+            positions=self._positions_for(task, hypothesis).loc[[*sources, target]].to_numpy(),
+            sizes=sizes,
+            target_size=self._target_size(target, results),
+            estimates=estimates,
+            variances=_variances(errors**2, sizes, functions @ weights),
+            functions=functions,
+            grid_weights=weights,
+        )
+
+    def _target_size(self, target: str, sources: list[SiteResult]) -> float:
+        profiles, is_new = self.layout.profiles, target in self.layout.new
+        if is_new and self.study.targets.study_size:
+            return self.study.targets.study_size
+        if is_new and self.layout.targets_have_own_file:
+            return profiles[target].size
+        # The data may hold rows of other hypotheses. How many of the target's have this one's
+        # outcome must not be used, so the sources' share stands in.
+        shares = [result.n / profiles[result.site].size for result in sources]
+        return profiles[target].size * float(np.median(shares))
+
+    def _positions_for(self, task: str, hypothesis: str) -> pd.DataFrame:
+        names = self.study.covariates_of(hypothesis, task) if self.study.covariate_shift else []
+        if tuple(names) not in self._positions:
+            self._positions[tuple(names)] = positions(self.layout.profiles, names, self._counted)
+        return self._positions[tuple(names)]
+
+
+def _variances(variances: Array, sizes: Array, averages: Array) -> Array:
+    """A site that gave no variance, or one of zero, gets the typical one for its size."""
+    known = variances > 0
+    if known.any():
+        return np.where(known, variances, np.median((variances * sizes)[known]) / sizes)
+    relative, deviations = sizes / np.median(sizes), (averages - averages.mean())[:, None]
+    noise = noise_share(deviations, relative) * averages.var()
+    return max(noise, 1e-30) / relative

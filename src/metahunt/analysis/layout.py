@@ -1,0 +1,36 @@
+"""All that is settled before any outcome is used: sites, targets, their profiles and grids."""
+
+from dataclasses import dataclass, field
+
+from metahunt.core.seeds import derive_seed
+from metahunt.sites.aggregates import SiteProfile
+from metahunt.sites.grid import SharedGrid
+
+MIN_SITES = 3
+
+
+@dataclass(frozen=True)
+class Layout:
+    profiles: dict[str, SiteProfile]
+    sources: list[str]
+    new: list[str]  # targets without outcomes
+    grid: SharedGrid
+    seed: int
+    most_held_out: int
+    # The sources that are predicted in turn. It starts empty where they have no grids of their own.
+    held_out: list[str] = field(default_factory=list)
+    targets_have_own_file: bool = False
+    notes: list[str] = field(default_factory=list)
+    # By site and covariate: the number of missing values that were filled in.
+    filled: dict[str, dict[str, int]] = field(default_factory=dict)
+
+    @property
+    def targets(self) -> list[str]:
+        return self.new + self.held_out
+
+
+def validation_sample(sites: list[str], most: int, seed: int) -> tuple[list[str], list[str]]:
+    """The sites to hold out, and a note if they are not all."""
+    chosen = sorted(sites, key=lambda site: derive_seed(seed, "held out", site))[:most]
+    note = f"A random {most} of the {len(sites)} sites are held out in turn (validation_sites)."
+    return sorted(chosen), [note] if len(sites) > most else []

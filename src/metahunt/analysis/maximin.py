@@ -1,0 +1,124 @@
+"""Maximin effects for a study. Pooled rows go through the same summaries as federated ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from metahunt.analysis.received import read_received, source_summaries
+from metahunt.core.errors import InputError
+from metahunt.core.seeds import derive_seed
+from metahunt.estimators.maximin.model import Maximin
+from metahunt.exchange.answering import site_summary
+from metahunt.exchange.protocol import Protocol, maximin_protocol
+from metahunt.exchange.summary import Summary
+from metahunt.participants.sources import data_file
+from metahunt.participants.table import Participants, read_participants
+from metahunt.participants.targets import study_targets
+from metahunt.sites.regression import RegressionResult, target_regression
+from metahunt.study.settings import MethodSettings, Study
+
+_NO_TARGET_ROWS = (
+    "The target's covariates were not given (--target-data), so the effects are for a population "
+    "like the sources'."
+)
+
+
+@dataclass(frozen=True)
+class MaximinEvidence:
+    results: list[RegressionResult]  # of the sources alone
+    levels: dict[str, list[str]]
+    target: Participants | None
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class MaximinFit:
+    """One hypothesis's maximin effects, as the report needs them."""
+
+    effects: pd.DataFrame  # by term
+    site_effects: pd.DataFrame  # by site and term
+    weights: pd.DataFrame
+    delta: float
+    instability: float
+
+
+@dataclass(frozen=True)
+class MaximinFindings:
+    fits: dict[str, MaximinFit]
+    excluded: list[RegressionResult]
+    notes: list[str]
+
+
+def from_rows(study: Study) -> MaximinEvidence:
+    protocol = maximin_protocol(study)
+    with data_file(study) as data:
+        rows, notes = read_participants(data, study, categorical=protocol.categorical)
+    targets = {profile.name for profile in protocol.targets}
+    summaries = [
+        site_summary(protocol, name, own) for name, own in rows.by_site() if name not in targets
+    ]
+    return _from_summaries(protocol, summaries, study_targets(study), notes)
+
+
+def from_files(
+    protocol_file: Path, summary_files: Sequence[Path], target_data: Path | None
+) -> MaximinEvidence:
+    protocol, summaries = read_received(protocol_file, summary_files)
+    if target_data is None:
+        return _from_summaries(protocol, summaries, None)
+    target, notes = read_participants(
+        target_data,
+        protocol.study,
+        outcomes=False,
+        categorical=protocol.categorical,
+        lone_site=target_data.stem,
+    )
+    # As in a pooled run, the study's named targets are picked from a file of several sites.
+    named = [profile.name for profile in protocol.targets if profile.name in target.sites]
+    return _from_summaries(protocol, summaries, target.at(named) if named else target, notes)
+
+
+def _from_summaries(
+    protocol: Protocol,
+    summaries: Sequence[Summary],
+    target: Participants | None,
+    notes: Sequence[str] = (),
+) -> MaximinEvidence:
+    targets = [profile.name for profile in protocol.targets] + (target.sites if target else [])
+    sources, unused = source_summaries(summaries, targets, protocol.study)
+    return MaximinEvidence(
+        [result for summary in sources for result in summary.regressions],
+        protocol.levels,
+        target,
+        [*notes, *unused, *([_NO_TARGET_ROWS] if targets and not target else [])],
+    )
+
+
+def fit_maximin(study: MethodSettings, evidence: MaximinEvidence) -> MaximinFindings:
+    fits = {hypothesis: _fit(study, evidence, hypothesis) for hypothesis in study.hypotheses}
+    excluded = [result for result in evidence.results if result.excluded]
+    return MaximinFindings(fits, excluded, evidence.notes)
+
+
+def _fit(study: MethodSettings, evidence: MaximinEvidence, hypothesis: str) -> MaximinFit:
+    own = [result for result in evidence.results if result.hypothesis == hypothesis]
+    usable = {result.site: result.regression for result in own if result.regression}
+    if len(usable) < 2:
+        examples = [f" Site {r.site!r} has {r.excluded}." for r in own if r.excluded]
+        raise InputError(
+            f"{hypothesis} has {len(usable)} usable sites, and needs 2.{''.join(examples[:2])}"
+        )
+    rows = evidence.target and target_regression(
+        evidence.target, study, hypothesis, evidence.levels
+    )
+    seed = derive_seed(study.seed, "maximin", hypothesis)
+    model = Maximin(study.maximin.delta, random_state=seed).fit_summaries(usable, target=rows)
+    return MaximinFit(
+        model.to_frame(alpha=study.alpha).rename_axis("term"),
+        model.site_frame(alpha=study.alpha),
+        pd.DataFrame({"site": model.site_names_, "weight": model.weights_}),
+        model.delta_,
+        model.instability(),
+    )

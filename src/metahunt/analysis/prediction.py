@@ -1,0 +1,101 @@
+"""The stages that run the methods. The rules and `analyse` both call these."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import pandas as pd
+
+from metahunt.analysis.cases import Cases
+from metahunt.analysis.description import Description, describe, predicted_functions, showcase
+from metahunt.analysis.running import recorded_not_warned, run_methods
+from metahunt.methods.case import RowMethod
+from metahunt.methods.metahunt import PublishedMetaHunt
+from metahunt.methods.registry import chosen_methods
+from metahunt.participants.table import Participants
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """What some stage found, for some of the targets or hypotheses."""
+
+    estimates: pd.DataFrame = field(default_factory=pd.DataFrame)
+    functions: pd.DataFrame = field(default_factory=pd.DataFrame)  # of the new targets
+    tuning: pd.DataFrame = field(default_factory=pd.DataFrame)  # of the published recipe
+    descriptions: list[Description] = field(default_factory=list)
+
+    @classmethod
+    def combined(cls, parts: Iterable["Predicted"]) -> "Predicted":
+        everything = [cls(), *parts]
+        return cls(
+            *(_joined([getattr(part, own.name) for part in everything]) for own in fields(cls))
+        )
+
+
+def _joined(parts: list[Any]) -> Any:
+    if isinstance(parts[0], list):
+        return [item for part in parts for item in part]
+    return pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
+
+
+def select_k(cases: Cases) -> Predicted:
+    """Cross-validate K and the denoising of the published recipe, for each target."""
+    method = PublishedMetaHunt(cases.study)
+    with recorded_not_warned():
+        return Predicted.combined(
+            Predicted(tuning=method.tune(case))
+            for task in cases.study.active_tasks
+            if "metahunt_published" in chosen_methods(cases.study, task)
+            for group in cases.by_target(task, cases.targets)
+            for case in group
+            if method.applies_to(case)
+        )
+
+
+def leave_one_site_out(cases: Cases, tuning: pd.DataFrame) -> Predicted:
+    """Predict each target by MetaHunt: the default, and the published recipe."""
+    layout, parts = cases.layout, []
+    new = [target for target in cases.targets if target in layout.new]
+    for task in cases.study.active_tasks:
+        kinds = chosen_methods(cases.study, task, "metahunt")
+        methods = {name: kind(cases.study) for name, kind in kinds.items()}
+        for method in methods.values():
+            if isinstance(method, PublishedMetaHunt) and len(tuning):
+                method.tuned = tuning[tuning["chosen"] & (tuning["task"] == task)]
+        parts.append(
+            Predicted(
+                run_methods(methods, cases.by_target(task, cases.targets)),
+                predicted_functions(cases, task, new),
+                descriptions=describe(cases, task) if showcase(layout) in cases.targets else [],
+            )
+        )
+    return Predicted.combined(parts)
+
+
+def baselines(cases: Cases) -> Predicted:
+    """The baselines that need only aggregates."""
+    parts = []
+    for task in cases.study.active_tasks:
+        kinds = chosen_methods(cases.study, task, "baselines")
+        methods = {name: kind(cases.study) for name, kind in kinds.items()}
+        parts.append(Predicted(run_methods(methods, cases.by_target(task, cases.targets))))
+    return Predicted.combined(parts)
+
+
+def row_baselines(cases: Cases, rows: Participants, hypotheses: Iterable[str]) -> Predicted:
+    """DR, ebal and Pooled ML, for every target. They alone see participants' rows."""
+    parts, wanted = [], list(hypotheses)
+    rows = rows.at(list(cases.layout.profiles))
+    for task in cases.study.active_tasks:
+        methods = {
+            name: kind(cases.study, rows, cases.site_covariates)
+            for name, kind in chosen_methods(cases.study, task).items()
+            if issubclass(kind, RowMethod)
+        }
+        groups = (
+            [cases.case(task, hypothesis, target, on_grid=False) for target in cases.layout.targets]
+            for hypothesis in cases.study.hypotheses_of(task)
+            if hypothesis in wanted
+        )
+        parts.append(Predicted(run_methods(methods, groups)))
+    return Predicted.combined(parts)

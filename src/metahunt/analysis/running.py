@@ -1,0 +1,32 @@
+"""Run methods on cases, and collect their estimates."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import pandas as pd
+
+from metahunt.core.errors import MetaHuntWarning
+from metahunt.methods.case import Case, Method
+
+KEYS = ["task", "hypothesis", "site"]
+
+
+@contextmanager
+def recorded_not_warned() -> Iterator[None]:
+    """Extrapolation, non-convergence and infinite intervals are reported in the outputs."""
+    with warnings.catch_warnings(action="ignore", category=MetaHuntWarning):
+        yield
+
+
+def run_methods(methods: Mapping[str, Method], groups: Iterable[Sequence[Case]]) -> pd.DataFrame:
+    """One row per case and method."""
+    rows = []
+    with recorded_not_warned():
+        for group in groups if methods else []:
+            for name, method in methods.items():
+                cases = [case for case in group if method.applies_to(case)]
+                for case, result in zip(cases, method.predict(cases) if cases else [], strict=True):
+                    keys = dict(zip(KEYS, (case.task, case.hypothesis, case.target), strict=True))
+                    rows.append(keys | {"method": name} | vars(result))
+    return pd.DataFrame(rows)

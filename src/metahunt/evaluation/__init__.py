@@ -1,1 +1,0 @@
-"""Running the methods on a study, and scoring them."""

@@ -1,0 +1,1 @@
+"""The files that travel between a coordinator and the sites: protocols and summaries."""

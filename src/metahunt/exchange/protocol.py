@@ -1,0 +1,110 @@
+"""What a coordinator asks every site to compute."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from metahunt.core.errors import InputError
+from metahunt.exchange.documents import read_document, write_document
+from metahunt.participants.table import categorical_covariates
+from metahunt.participants.targets import study_covariates, study_targets
+from metahunt.sites.aggregates import SiteProfile, site_profile
+from metahunt.sites.grid import SharedGrid, shared_grid
+from metahunt.sites.regression import common_levels
+from metahunt.study.sections import Batches, Data, Estimator, Targets
+from metahunt.study.settings import Study
+
+
+@dataclass(frozen=True)
+class Protocol:
+    estimator: Estimator
+    study: Study  # without its paths
+    categorical: list[str]
+    targets: list[SiteProfile]  # for maximin, only their names
+    grid: SharedGrid | None = None
+    targets_have_own_file: bool = False
+    levels: dict[str, list[str]] = field(default_factory=dict)  # those with a maximin indicator
+    checksum: str = ""  # of the file that it was read from
+
+
+def grid_protocol(study: Study, private: bool) -> Protocol:
+    study = study.changed(grid=study.grid.changed(private=private))
+    targets = study_targets(study)
+    if targets is None:
+        raise InputError(
+            "There is no target to build a grid for. Pass its covariates with --data FILE, name a "
+            "site with --target NAME, or add targets to the study file."
+        )
+    return Protocol(
+        "metahunt",
+        _for_every_site(study),
+        categorical_covariates(targets, study),
+        [site_profile(name, rows, study) for name, rows in targets.by_site()],
+        shared_grid(targets, study),
+        targets_have_own_file=study.targets.path is not None,
+    )
+
+
+def maximin_protocol(study: Study) -> Protocol:
+    targets = study_targets(study)
+    example = targets or study_covariates(study)
+    return Protocol(
+        "maximin",
+        _for_every_site(study),
+        categorical_covariates(example, study),
+        [SiteProfile(name, 0) for name in (targets.sites if targets else [])],
+        levels=common_levels(example.covariates(study.covariates), study.limits.min_cell_size),
+    )
+
+
+def write_protocol(path: Path, protocol: Protocol) -> None:
+    content: dict[str, Any] = {
+        "estimator": protocol.estimator,
+        "study": protocol.study.model_dump(mode="json"),
+        "categorical": protocol.categorical,
+        "targets": [asdict(profile) for profile in protocol.targets],
+        "targets_have_own_file": protocol.targets_have_own_file,
+        "levels": protocol.levels,
+        "grid": protocol.grid and protocol.grid.to_dict(),
+    }
+    write_document(path, "protocol", content)
+
+
+def read_protocol(path: Path) -> Protocol:
+    """Keys that version 1 lacks get the meaning that it gave them."""
+    content = read_document(path, "protocol")
+    if content["estimator"] not in ("metahunt", "maximin"):
+        raise InputError(f"{path} asks for the unknown estimator {content['estimator']!r}.")
+    return Protocol(
+        content["estimator"],
+        Study.checked(content["study"], path.parent, str(path)),
+        content["categorical"],
+        [SiteProfile(**entry) for entry in content.get("targets", [])],
+        SharedGrid.from_dict(content["grid"]) if content["estimator"] == "metahunt" else None,
+        content.get("targets_have_own_file", False),
+        content.get("levels", {}),
+        content["checksum"],
+    )
+
+
+def grid_table(grid: SharedGrid) -> pd.DataFrame:
+    """The grid for sites that work in other software."""
+    points = grid.points.set_axis(grid.points.index + 1)
+    return points.rename_axis("point").reset_index(allow_duplicates=True)
+
+
+def _for_every_site(study: Study) -> Study:
+    """Without paths, and without the other settings that describe one file or one machine."""
+    data = Data(
+        missing=study.data.missing,
+        case_sensitive_sites=study.data.case_sensitive_sites,
+        simulate=study.data.simulate if study.is_simulated else None,
+    )
+    return study.changed(
+        data=data,
+        targets=Targets(study_size=study.targets.study_size),
+        batches=Batches(),
+        hypotheses={name: own.changed(data=None) for name, own in study.hypotheses.items()},
+    )
