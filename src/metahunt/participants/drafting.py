@@ -3,26 +3,20 @@
 import json
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from metahunt.core.errors import InputError, suggestion
-from metahunt.participants.reading import read_cells
-from metahunt.participants.values import (
-    MAX_LEVELS,
-    NOT_A_NUMBER,
-    default_arms,
-    parse_numbers,
-    tokens,
-)
+from metahunt.participants.column import Column
+from metahunt.participants.formats.compressed import bare_name
+from metahunt.participants.reading import read_table
+from metahunt.participants.roles import Roles, Variable, guess_roles
+from metahunt.participants.stacking import File, Stack
+from metahunt.participants.values import arms_present, default_arms
+from metahunt.study.sections import Data
 
-_SITE = "site|school|cent(er|re)|clinic|hospital|study|cluster|^lab|referrer|village|country"
-_TREATMENT = "treat|^arm|_arm|condition|assign|intervention"
-_OUTCOME = "outcome|score|result|response|^y$|dv$"
-_BACKGROUND = "(^|_)age|birth|year|income|baseline|^pre|^x"
-_IDENTIFIER = "(^|[_ .])id$"
+_MOST_LISTED = 30
 
 
 def draft_study(
@@ -33,127 +27,105 @@ def draft_study(
     outcomes: list[str],
     options: dict[str, Any],
 ) -> str:
-    cells = read_cells(data, None, filter(None, [site, treatment, *outcomes]), options)
-    frame = cells.frame.mask(cells.frame == "")
-    for name in filter(None, [site, treatment, *outcomes]):
-        if name not in frame:
-            raise InputError(f"{data} has no column {name!r}. {suggestion(name, frame.columns)}")
-    distinct = frame.nunique()
-    numeric = [
-        name
-        for name in frame
-        if not parse_numbers(cells.frame[name], "", ",")[1].any()
-        or not parse_numbers(cells.frame[name], "", ".")[1].any()
-    ]
-    site = site or _guess_site(distinct, len(frame), data)
-    others = [name for name in frame if name != site and distinct[name] > 1]
-    constant = [
-        name
-        for name in others
-        if frame.groupby(site)[name].nunique().max() <= 1 and name != treatment
-    ]
-    varying = [
-        name for name in others if name not in constant and not re.search(_IDENTIFIER, name, re.I)
-    ]
-    few = [name for name in varying if distinct[name] <= 6 and name not in outcomes]
-    treatment = treatment or next(iter(_named(few, _TREATMENT)), None)
-    measured = [name for name in varying if name in numeric and name != treatment]
-    if not outcomes:
-        rich = [
-            name
-            for name in measured
-            if distinct[name] > 20 and name not in _named(measured, _BACKGROUND)
-        ]
-        outcomes = (
-            [n for n in _named(measured, _OUTCOME) if n not in _named(measured, _BACKGROUND)]
-            or rich
-            or measured[-1:]
-        )
-    if not outcomes:
-        raise InputError(
-            f"{data} has no numeric column that varies within sites. Name one with --outcome."
-        )
-
-    def usable(names: list[str]) -> list[str]:
-        taken = [treatment, *outcomes, *_named(names, _OUTCOME), *_named(names, _TREATMENT)]
-        return [n for n in names if n not in taken and (n in numeric or distinct[n] <= MAX_LEVELS)]
-
-    covariates, site_covariates = usable(varying), usable(constant)
-    labelled = [
-        name
-        for name in covariates + site_covariates
-        if len(cells.labels.get(name, {})) >= distinct[name]
-    ]
+    """A role that the file does not make plain is left open, with its candidates in a comment."""
+    given = list(filter(None, [site, treatment, *outcomes]))
+    columns = _read_columns(data, given, site, Data(**options))
+    variables = {name: Variable.of(column) for name, column in columns.items()}
+    roles = guess_roles(variables, site, treatment, outcomes)
     path = Path(os.path.relpath(data.resolve(), destination.resolve().parent)).as_posix()
     lines = [
         "# Drafted from the columns. The roles are guesses: read them, then run `metahunt check`.",
-        f"name: {_quoted(data.stem)}",
+        f"name: {_quoted(bare_name(data))}",
         "data:",
         f"  path: {_quoted(path)}  # relative to this file",
         *(f"  {key}: {_quoted(value)}" for key, value in options.items()),
         "  # missing: [-99]  # codes that mean no answer",
-        f"site: {_quoted(site)}  # {distinct[site]} sites",
+        f"site: {_quoted(roles.site)}  # {variables[roles.site].count} sites"
+        if roles.site
+        else f"# site: COLUMN  # required; or draft again with --site. {_choices(roles, 'site')}",
         "",
-        "# Known for every participant before treatment. Never an outcome.",
-        f"covariates: {_quoted(covariates)}",
-        "# Constant within a site, or averaged over it. Covariates may be listed here too.",
-        f"site_covariates: {_quoted(site_covariates)}",
-        "# Columns whose numbers stand for categories.",
-        f"categorical: {_quoted(labelled)}",
-        *(
-            f"#   {_quoted(name)}: {_quoted(cells.labels[name])}"
-            for name in [*labelled, treatment]
-            if name in cells.labels
-        ),
+        *_covariate_lines(roles, columns, variables),
         "",
-        "hypotheses:",
-    ]
-    for outcome in outcomes:
-        lines += [
-            f"  {_quoted(outcome)}:",
-            f"    outcome: {_quoted(outcome)}",
-            *_treatment_lines(cells.frame, treatment, few),
-        ]
-    lines += ["", "# randomised: true  # if arms were assigned at random within each site"]
-    lines += [
-        "# targets: {path: new_sites.csv}  # sites to predict; or {sites: [NAME]} to hold one out"
+        *_hypothesis_lines(roles, columns),
+        "",
+        "# randomised: true  # if arms were assigned at random within each site",
+        "# targets: {path: new_sites.csv}  # sites to predict; or {sites: [NAME]} to hold one out",
     ]
     return "\n".join(lines) + "\n"
 
 
+def _read_columns(path: Path, given: list[str], site: str | None, data: Data) -> dict[str, Column]:
+    cells = read_table(path, None, given, data)
+    names = list(cells.frame)
+    for name in given:
+        if name not in names:
+            raise InputError(f"{path} has no column {name!r}. {suggestion(name, names)}")
+    stack, columns = Stack([File(cells, site or "", data.decimal)], {}), {}
+    for name in names:
+        column = stack.column(name, as_names=name == site)
+        columns[name] = column.take(stack.first_values(column)) if cells.record else column
+    return columns
+
+
+def _covariate_lines(
+    roles: Roles, columns: dict[str, Column], variables: dict[str, Variable]
+) -> Iterator[str]:
+    yield "# Known for every participant before treatment. Never an outcome."
+    yield f"covariates: {_quoted(roles.covariates)}"
+    if others := roles.candidates["covariates"]:
+        yield f"#   Add those that were known before treatment: {_listed(others)}"
+    if roles.follow_the_arm:
+        yield f"#   Left out, since they differ between the arms: {_listed(roles.follow_the_arm)}"
+    yield "# Constant within a site, or averaged over it. Covariates may be listed here too."
+    yield f"site_covariates: {_quoted(roles.site_covariates)}"
+    labelled = [
+        name
+        for name in roles.covariates + roles.site_covariates
+        if len(columns[name].labels) >= variables[name].count
+    ]
+    yield "# Columns whose numbers stand for categories."
+    yield f"categorical: {_quoted(labelled)}"
+    for name in labelled:
+        yield f"#   {_quoted(name)}: {_quoted(columns[name].labels)}"
+
+
+def _hypothesis_lines(roles: Roles, columns: dict[str, Column]) -> Iterator[str]:
+    yield "hypotheses:"
+    if not roles.hypotheses:
+        yield "  main:"
+        yield f"    # outcome: COLUMN  # required. {_choices(roles, 'outcome')}"
+        yield from _treatment_lines(roles, roles.treatment, columns)
+    for outcome, treatment in roles.hypotheses.items():
+        yield f"  {_quoted(outcome)}:"
+        yield f"    outcome: {_quoted(outcome)}"
+        yield from _treatment_lines(roles, treatment, columns)
+    if roles.hypotheses and roles.candidates["outcome"]:
+        yield f"  # Other possible outcomes: {_listed(roles.candidates['outcome'])}"
+
+
 def _treatment_lines(
-    frame: pd.DataFrame, treatment: str | None, candidates: list[str]
-) -> list[str]:
+    roles: Roles, treatment: str | None, columns: dict[str, Column]
+) -> Iterator[str]:
     if treatment is None:
-        return [
-            (
-                "    # treatment: COLUMN  # without one, only outcomes are predicted. Candidates: "
-                f"{_quoted(candidates)}"
-            )
-        ]
-    arms = sorted(set(tokens(frame[treatment])) - (NOT_A_NUMBER - {"none"}))
-    lines = [f"    treatment: {_quoted(treatment)}"]
-    if not default_arms(arms) or "none" in arms:
-        lines += [
-            f"    # treated: ARM  # required; one of {_quoted(arms[:12])}",
-            "    # control: ARM",
-        ]
-    return lines
-
-
-def _guess_site(distinct: pd.Series, rows: int, data: Path) -> str:
-    plausible = distinct[(distinct >= 3) & (distinct <= rows / 4)]
-    named = plausible[_named(list(plausible.index), _SITE)]
-    if named.empty:
-        raise InputError(
-            f"{data}: no column is named like a site. Name it with --site. "
-            f"{suggestion('', distinct.index)}"
+        yield (
+            "    # treatment: COLUMN  # without one, only outcomes are predicted. "
+            + _choices(roles, "treatment")
         )
-    return str(named.idxmax())
+        return
+    yield f"    treatment: {_quoted(treatment)}"
+    if default_arms(column := columns[treatment]) is None:
+        arms = list(arms_present(column).values())
+        yield f"    # treated: ARM  # required; one of {_listed(arms)}"
+        yield "    # control: ARM"
 
 
-def _named(names: list[str], pattern: str) -> list[str]:
-    return [name for name in names if re.search(pattern, name, re.IGNORECASE)]
+def _choices(roles: Roles, role: str) -> str:
+    return f"Candidates: {_listed(roles.candidates[role])}"
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    return _quoted(names[:_MOST_LISTED]) + more
 
 
 def _quoted(value: Any) -> str:

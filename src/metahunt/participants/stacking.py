@@ -123,14 +123,18 @@ class Stack:
         """All rows of the people who have one of `rows`."""
         return rows if self.person is None else np.isin(self.person, self.person[rows])
 
+    def first_values(self, column: Column) -> Array:
+        """For each person, the first of their rows that has a value, if any has."""
+        assert self.person is not None
+        order = np.lexsort((column.is_empty | column.gaps(), self.person))
+        return order[np.unique(self.person[order], return_index=True)[1]]
+
     def per_person(self, column: Column) -> Column:
         """Each person's one value, in whichever of their rows it stands."""
         if self.person is None:
             return column
         values, spellings = column.distinct()
-        values = np.where(column.gaps(), -1, values)
-        order = np.lexsort((values < 0, self.person))
-        chosen = order[np.unique(self.person[order], return_index=True)[1]]
+        values, chosen = np.where(column.gaps(), -1, values), self.first_values(column)
         if (differs := (values >= 0) & (values != values[chosen][self.person])).any():
             other = chosen[self.person[np.argmax(differs)]]
             raise InputError(

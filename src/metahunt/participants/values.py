@@ -98,15 +98,18 @@ def levels_of(column: Column) -> tuple[pd.Series, dict[str, str]]:
     return spread(codes, levels), labels
 
 
-def arms_present(column: Column) -> list[str]:
-    values = {token(value) for value in column.distinct()[1]}
-    return sorted(values - NOT_A_NUMBER)
+def arms_present(column: Column) -> dict[str, str]:
+    """Each arm's token, and its value label or spelling."""
+    values = {token(value): value for value in reversed(column.distinct()[1])}
+    return {
+        arm: column.labels.get(arm, values[arm]) for arm in sorted(values.keys() - NOT_A_NUMBER)
+    }
 
 
 def default_arms(column: Column) -> tuple[list[str], list[str]] | None:
     """The treated and the control codes, if the values or their labels say which is which."""
     arms = arms_present(column)
-    labels = {arm: folded(column.labels.get(arm, arm)) for arm in arms}
+    labels = {arm: token(label) for arm, label in arms.items()}
     for meanings in (labels, {arm: arm for arm in arms}):
         treated = [arm for arm in arms if meanings[arm] in YES]
         if set(meanings.values()) <= YES | NO and not CONTROL_WORDS & {labels[t] for t in treated}:
