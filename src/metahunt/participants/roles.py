@@ -138,7 +138,7 @@ def _guess_site(variables: dict[str, Variable]) -> tuple[str | None, list[str]]:
         """Where a study ran, other columns are constant, or the rows stand together."""
         own = possible[name]
         others = (other for other in variables.values() if other is not own)
-        return np.count_nonzero(np.diff(own.codes)) < own.count or any(
+        return int(np.count_nonzero(np.diff(own.codes))) < own.count or any(
             other.is_constant_within(own) for other in others
         )
 

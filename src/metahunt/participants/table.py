@@ -1,6 +1,6 @@
 """The participants of a study, typed and recoded as its study file says."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -171,7 +171,7 @@ class _Table:
     wild: list[str] = field(default_factory=list)
 
     def add_covariate(
-        self, name: str, categorical: list[str] | None, known: dict[str, str] | None
+        self, name: str, categorical: list[str] | None, known: Mapping[str, str] | None
     ) -> None:
         column = self._column(self.stack, name)
         column = column.in_codes_of(known) if known else column

@@ -52,7 +52,7 @@ class Request:
         alike: dict[str, list[int]] = {}
         for place, name in enumerate(present):
             alike.setdefault(folded(name), []).append(place)
-        asked, chosen = self.names, {}
+        asked, chosen = self.names, dict[str, int]()
         others = filter(None, present) if self.everything else _redcap_columns(present)
         for name in [*asked, *others]:
             places = alike.get(folded(name), [])

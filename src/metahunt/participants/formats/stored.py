@@ -133,7 +133,7 @@ def _r_labelled(values: Any, attributes: dict[str, Any]) -> pd.Series:
     return column
 
 
-_R_CLASSES = {
+_R_CLASSES: dict[str | bytes, Any] = {
     "data.frame": lambda columns, _: _RTable({str(name): own for name, own in columns.items()}),
     "haven_labelled": _r_labelled,
     "Date": lambda days, _: pd.to_datetime(_r_column(days) * float(_SECONDS_A_DAY), unit="s"),

@@ -43,8 +43,7 @@ def read_workbook(path: Path, request: Request) -> Cells:
     above = place + 1 + description_rows(header, tops[name][place + 1 :])
     rows = _with_merged_cells(sheets[name], above)
     table = pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1), dtype=object).iloc[above:]
-    header = [_as_name(cell) for cell in rows[place]]
-    cells = request.cells(table[(table != "").any(axis=1)], header)
+    cells = request.cells(table[(table != "").any(axis=1)], list(map(_as_name, rows[place])))
     cells.notes += notes
     return cells
 
