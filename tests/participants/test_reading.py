@@ -13,10 +13,11 @@ from helpers import ROOT, SHARED, SMALL, needs_shared
 from pandas.testing import assert_frame_equal
 
 from metahunt import InputError, MetaHuntError
+from metahunt.analysis.preparation import prepare, site_results
 from metahunt.core.download import download
 from metahunt.participants.formats import cells
 from metahunt.participants.table import read_participants
-from metahunt.sites.screening import screen_sites
+from metahunt.sites.aggregates import results_frame
 from metahunt.study.loading import load_study, resolve_study
 
 CLEAN = pd.DataFrame(
@@ -177,7 +178,7 @@ def test_many_labs_benchmarks(as_spss, tmp_path):
         padded = {name: frame[name].fillna("-") + "   " for name in ("referrer", "sex", "race")}
         pyreadstat.write_sav(frame.assign(**padded), path := tmp_path / "official.sav")
     study = load_study(ROOT / "config" / "manylabs1.yaml", path)
-    results = screen_sites(read_participants(path, study)[0], study)
+    results = results_frame(list(site_results(*prepare(path, study), study, fit=False)))
     expected = pd.read_csv(SHARED / "manylabs1" / "site_benchmarks.csv")
     for task, column in (("causal", "ate"), ("prediction", "mean")):
         both = results[results["task"] == task].merge(expected, on=["hypothesis", "site", "n"])

@@ -4,8 +4,8 @@ import unicodedata
 
 import pytest
 from helpers import invoke, small_data, write_study
-from metahunt.sites.layout import prepare
 
+from metahunt.analysis.preparation import prepare
 from metahunt.core.errors import InputError
 from metahunt.study.loading import load_study
 

@@ -23,6 +23,8 @@ class Layout:
     notes: list[str] = field(default_factory=list)
     # By site and covariate: the number of missing values that were filled in.
     filled: dict[str, dict[str, int]] = field(default_factory=dict)
+    # By covariate and level: its value label, or how the data spell it.
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @property
     def targets(self) -> list[str]:

@@ -1,7 +1,7 @@
 """The local sites of a pooled study: from its rows to a layout, and to each site's results."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import replace
 
 import pandas as pd
 
@@ -9,36 +9,32 @@ from metahunt.analysis.layout import MIN_SITES, Layout, validation_sample
 from metahunt.analysis.site_table import site_covariates
 from metahunt.core.errors import InputError, listing
 from metahunt.estimators.covariates import CovariateEncoder
+from metahunt.participants.gathering import Source
 from metahunt.participants.site_names import refuse_twins, require_sites
 from metahunt.participants.table import Participants, read_participants
 from metahunt.participants.targets import read_targets
 from metahunt.sites.aggregates import SiteResult, site_profile
 from metahunt.sites.fitting import Site
-from metahunt.sites.grid import shared_grid
+from metahunt.sites.grid import SharedGrid, shared_grid
 from metahunt.study.settings import DataSettings, SiteSettings
 
 
 def prepare(
-    data: Path | pd.DataFrame, study: DataSettings, target_rows: pd.DataFrame | None = None
+    data: Source,
+    study: DataSettings,
+    target_rows: pd.DataFrame | None = None,
+    *,
+    for_fitting: bool = True,
 ) -> tuple[Participants, Layout]:
-    """New targets are among the returned participants, with no outcomes."""
-    participants, notes = read_participants(data, study)
-    for name, values in participants.covariates(study.all_covariates).items():
-        if values.isna().all():
-            raise InputError(f"The covariate {name!r} has no values. Remove it from the study.")
-    newcomers = read_targets(study, participants, target_rows, notes)
-    refuse_twins([*participants.sites, *newcomers.sites], study, "The data and the targets")
-    new = newcomers.sites
-    sources = [site for site in participants.sites if site not in new]
-    if len(sources) < MIN_SITES:
-        raise InputError(
-            f"The column {study.site!r} has only the sites {listing(sources)}, and at least "
-            f"{MIN_SITES} with outcomes are needed."
-        )
-    everyone = Participants(
-        pd.concat([participants.at(sources).frame, newcomers.frame], ignore_index=True)
-    )
-    profiles = {name: site_profile(name, site, study) for name, site in everyone.by_site()}
+    """New targets are among the returned participants, with no outcomes.
+
+    Without `for_fitting`, the layout has only those profiles and grids that could be refused.
+    """
+    everyone, new, notes = _with_targets(data, study, target_rows)
+    sources = [site for site in everyone.sites if site not in new]
+    population = everyone.population()
+    profiled = study if for_fitting else study.changed(covariates=[])
+    profiles = {name: site_profile(name, site, profiled) for name, site in population.by_site()}
     CovariateEncoder(site_covariates(profiles, study.site_covariates))  # refuses too many
     held_out: list[str] = []
     # With a private grid and new targets, only they get grids, as in a federated run.
@@ -48,32 +44,71 @@ def prepare(
         eligible = [site for site in sources if profiles[site].size >= least]
         held_out, sampled = validation_sample(eligible, study.validation_sites, study.seed)
         notes += sampled
+    grid = SharedGrid(pd.DataFrame(), {}, {})
+    if for_fitting or study.grid.private:
+        grid = shared_grid(population.at(new + held_out), study)
     return everyone, Layout(
         profiles,
         sources,
         new,
-        shared_grid(everyone.at(new + held_out), study),
+        grid,
         study.seed,
         study.validation_sites,
         held_out,
         target_rows is not None or study.targets.path is not None,
         notes,
-        _gaps(everyone, study),
+        _gaps(population, study),
+        everyone.labels,
     )
+
+
+def _with_targets(
+    data: Source, study: DataSettings, target_rows: pd.DataFrame | None
+) -> tuple[Participants, list[str], list[str]]:
+    """The sources' and the new targets' participants, those targets' names, and notes."""
+    rows, notes = read_participants(data, study)
+    for name in study.all_covariates:
+        if rows.covariates([name])[name].isna().all():
+            raise InputError(f"The covariate {name!r} has no values. Remove it from the study.")
+    newcomers = read_targets(study, rows, target_rows, notes)
+    new = newcomers.sites
+    refuse_twins([*rows.sites, *new], study, "The data and the targets")
+    rows = rows.at([site for site in rows.sites if site not in new])
+    if len(rows.sites) < MIN_SITES:
+        raise InputError(
+            f"The column {study.site!r} has only the sites {listing(rows.sites)}, and at least "
+            f"{MIN_SITES} with outcomes are needed."
+        )
+    for name, hypothesis in study.hypotheses.items():
+        if not rows.sites_of(name):
+            raise InputError(
+                f"hypotheses.{name}: the outcome {hypothesis.outcome!r} has no values at any "
+                "source site. Remove the hypothesis, or correct its outcome."
+            )
+    if new:
+        rows = replace(rows, frame=pd.concat([rows.frame, newcomers.frame], ignore_index=True))
+    return rows, new, notes
 
 
 def site_results(
     rows: Participants, layout: Layout, study: SiteSettings, *, fit: bool = True
 ) -> Iterator[SiteResult]:
-    """Of the sources among `rows`. Without `fit`, only their counts and own estimates."""
+    """Of the sources among `rows`. Without `fit`, only their counts and own estimates.
+
+    A site has no result for a hypothesis that it never ran.
+    """
     require_sites(list(study.site_learners), list(layout.profiles), "site_learners")
-    for name, own in rows.at(layout.sources).by_site():
-        site = Site(name, own, study, layout.grid.points if fit else None)
+    points, sources = layout.grid.points if fit else None, set(layout.sources)
+    for name, own in rows.by_site():
+        whole = Site(name, own, study, points)  # encodes its rows once for all hypotheses
         for hypothesis in study.hypotheses:
-            yield from site.results(hypothesis)
+            if name in sources and own.has_outcomes(hypothesis):
+                part = own.of_hypothesis(hypothesis)
+                site = whole if part is own else Site(name, part, study, points)
+                yield from site.results(hypothesis)
 
 
 def _gaps(participants: Participants, study: DataSettings) -> dict[str, dict[str, int]]:
     missing = participants.covariates(study.all_covariates).isna()
-    gaps = missing.groupby(participants.frame["site"]).sum()
-    return gaps.loc[gaps.any(axis=1), gaps.any()].to_dict("index")
+    gaps = missing.loc[:, missing.any()].groupby(participants.frame["site"]).sum()
+    return gaps[gaps.any(axis=1)].to_dict("index")

@@ -38,18 +38,31 @@ def init(
 @click.command()
 @click.argument("study_file", metavar="STUDY")
 @data_option
-def check(study_file: str, data: Path | None) -> None:
+@click.option(
+    "--details",
+    type=NEW_FILE,
+    help="Write every site's detail here.  [default: results/NAME-check.txt, if it is long]",
+)
+def check(study_file: str, data: Path | None, details: Path | None) -> None:
     """Show sites, arms, missing values and exclusions."""
     from metahunt.analysis.evidence import require_sources
     from metahunt.analysis.preparation import prepare, site_results
+    from metahunt.core.files import safe_name
+    from metahunt.participants.clusters import undeclared_cluster_notes
     from metahunt.participants.sources import data_file
-    from metahunt.reporting.study.check import check_text
+    from metahunt.reporting.study.check import Check, write_details
     from metahunt.sites.aggregates import results_frame
     from metahunt.study.loading import load_analysis
 
     study = load_analysis(study_file, data)
-    with data_file(study) as path:
-        rows, layout = prepare(path, study)
+    with data_file(study) as source:
+        rows, layout = prepare(source, study, for_fitting=False)
+        notes = undeclared_cluster_notes(source, study, rows.unused)
     results = list(site_results(rows, layout, study, fit=False))
-    click.echo("\n\n".join(check_text(study, rows, layout, results_frame(results))))
+    found = Check(study, rows, layout, results_frame(results), notes)
+    brief, full = found.text(brief=True), found.text(brief=False)
+    click.echo(brief)
+    if details or brief != full:
+        path = details or Path("results", f"{safe_name(study.name)}-check.txt")
+        click.echo(f"\n{write_details(full, path)}")
     require_sources(results)

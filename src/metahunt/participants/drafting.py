@@ -62,8 +62,7 @@ def _read_columns(path: Path, given: list[str], site: str | None, data: Data) ->
             raise InputError(f"{path} has no column {name!r}. {suggestion(name, names)}")
     stack, columns = Stack([File(cells, site or "", data.decimal)], {}), {}
     for name in names:
-        column = stack.column(name, as_names=name == site)
-        columns[name] = column.take(stack.first_values(column)) if cells.record else column
+        columns[name] = stack.at_first_value(stack.column(name, as_names=name == site))
     return columns
 
 

@@ -17,9 +17,16 @@ Source: TypeAlias = Path | pd.DataFrame | Sequence[Path]
 
 
 def gather_files(
-    source: Source, study: DataSettings, outcomes: bool, lone_site: str | None
+    source: Source,
+    study: DataSettings,
+    outcomes: bool,
+    lone_site: str | None,
+    also: Sequence[str] = (),
 ) -> tuple[list[File], list[str]]:
-    """The files of `source` and, unless it is one site's or a target's, the hypotheses' own."""
+    """The files of `source` and, unless it is one site's or a target's, the hypotheses' own.
+
+    The columns in `also` are read wherever they exist.
+    """
     tables: list[Path | pd.DataFrame] = (
         [source] if isinstance(source, Path | pd.DataFrame) else list(dict.fromkeys(source))
     )
@@ -38,7 +45,7 @@ def gather_files(
             # Without a path, it names another sheet of the study's own workbook.
             groups.append(([*named_files(data)] or tables, data, alike))
     reader = _Reader(study, outcomes, lone_site, sum(len(group[0]) for group in groups) > 1)
-    files = [file for group in groups for file in reader.read(*group)]
+    files = [file for group in groups for file in reader.read(*group, also)]
     for name in study.source_columns(study.all_covariates):
         if not any(name in file for file in files):
             read_table(groups[0][0][0], [name], data=groups[0][1])  # fails, with a suggestion
@@ -58,7 +65,9 @@ class _Reader:
         self.several = several
         self.notes: list[str] = []
 
-    def read(self, tables: list[Path | pd.DataFrame], data: Data, names: list[str]) -> list[File]:
+    def read(
+        self, tables: list[Path | pd.DataFrame], data: Data, names: list[str], also: Sequence[str]
+    ) -> list[File]:
         """The files of one `data` section, for the hypotheses `names`."""
         study = self.study
         # A hypothesis's files are read as the study's are, unless it says otherwise.
@@ -69,22 +78,29 @@ class _Reader:
         site, *site_conditions = study.source_columns([study.site])
         needs = {name: study.source_columns(study.hypotheses[name].columns()) for name in names}
         wanted = [*site_conditions, *study.source_columns(study.all_covariates)]
-        if self.outcomes or self.several:  # which files hold a hypothesis decides a site's size
-            wanted += [column for columns in needs.values() for column in columns]
         required = [site] if self.lone_site is None and len(tables) == 1 else []
         required += [] if self.several else wanted
+        if self.outcomes or self.several:  # which files hold a hypothesis decides a site's size
+            wanted += [column for columns in needs.values() for column in columns]
         missing = [code for code in data.missing if code not in study.data.missing]
         files = [
-            File(read_table(table, required, [site, *wanted], data), site, data.decimal, missing)
+            File(
+                read_table(table, required, [site, *wanted, *also], data),
+                site,
+                data.decimal,
+                missing,
+            )
             for table in tables
         ]
         for file, table in zip(files, tables, strict=True):
-            if self.several and file.cells.frame.shape[1] == 0:
+            if (self.several or self.outcomes) and file.cells.frame.shape[1] == 0:
                 read_table(table, [site, *wanted], data=data)  # fails, with a suggestion
             file.hypotheses = [h for h in names if all(column in file for column in needs[h])]
         self._name_sites(files, site)
+        # One site need not have run every hypothesis, but some site must have.
+        may_lack = self.lone_site is not None and any(file.hypotheses for file in files)
         for name in names if self.outcomes else []:
-            if not any(name in file.hypotheses for file in files):
+            if not may_lack and not any(name in file.hypotheses for file in files):
                 fullest = max(
                     range(len(files)), key=lambda i: sum(c in files[i] for c in needs[name])
                 )

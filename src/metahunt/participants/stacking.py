@@ -38,6 +38,14 @@ class File:
     def __contains__(self, name: str) -> bool:
         return name in self._typed or name in self.cells.frame
 
+    @property
+    def unused(self) -> list[str]:
+        """The columns that were not read, except those that share a name."""
+        read = {folded(name) for name in (*self._typed, *self.cells.frame)}
+        names = [str(name).strip() for name in self.cells.header]
+        counts = Counter(map(folded, names))
+        return [n for n in names if n and counts[folded(n)] == 1 and folded(n) not in read]
+
     @cached_property
     def origin(self) -> Origin:
         return Origin.of(self.cells)
@@ -123,18 +131,21 @@ class Stack:
         """All rows of the people who have one of `rows`."""
         return rows if self.person is None else np.isin(self.person, self.person[rows])
 
-    def first_values(self, column: Column) -> Array:
+    def _first_values(self, column: Column) -> Array:
         """For each person, the first of their rows that has a value, if any has."""
         assert self.person is not None
         order = np.lexsort((column.is_empty | column.gaps(), self.person))
         return order[np.unique(self.person[order], return_index=True)[1]]
+
+    def at_first_value(self, column: Column) -> Column:
+        return column if self.person is None else column.take(self._first_values(column))
 
     def per_person(self, column: Column) -> Column:
         """Each person's one value, in whichever of their rows it stands."""
         if self.person is None:
             return column
         values, spellings = column.distinct()
-        values, chosen = np.where(column.gaps(), -1, values), self.first_values(column)
+        values, chosen = np.where(column.gaps(), -1, values), self._first_values(column)
         if (differs := (values >= 0) & (values != values[chosen][self.person])).any():
             other = chosen[self.person[np.argmax(differs)]]
             raise InputError(

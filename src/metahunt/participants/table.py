@@ -33,17 +33,21 @@ class Participants:
     """By covariate and level: the value label, or the level as the data spell it."""
     codebook: Codebook = field(default_factory=dict)
     """The same for the files' own columns, before any recode."""
+    unused: list[str] = field(default_factory=list)
+    """The files' other columns."""
 
     @property
     def sites(self) -> list[str]:
         return sorted(self.frame["site"].unique())
 
     def by_site(self) -> Iterator[tuple[str, "Participants"]]:
-        for site, rows in self.frame.groupby("site"):
-            yield str(site), replace(self, frame=rows)
+        # Iterating over the groups would first copy the whole frame.
+        for site, rows in sorted(self.frame.groupby("site").indices.items()):
+            yield str(site), replace(self, frame=self.frame.take(rows))
 
     def at(self, sites: list[str]) -> "Participants":
-        return replace(self, frame=self.frame[self.frame["site"].isin(sites)])
+        chosen = self.frame["site"].isin(sites)
+        return self if chosen.all() else replace(self, frame=self.frame[chosen])
 
     def covariates(self, names: list[str]) -> pd.DataFrame:
         return self.frame[[f"x:{name}" for name in names]].set_axis(names, axis=1)
@@ -54,6 +58,9 @@ class Participants:
         return {
             role: self.frame[name].to_numpy() for role, name in names.items() if name in self.frame
         }
+
+    def has_outcomes(self, hypothesis: str) -> bool:
+        return bool(self.frame[f"y:{hypothesis}"].notna().any())
 
     def sites_of(self, hypothesis: str) -> list[str]:
         """The sites that ran it. One without a single outcome is absent from it, not excluded."""
@@ -122,7 +129,9 @@ def read_participants(
     found: list[str | None] = [*notes, *table.wild, *oddities.identical_site_notes(frame)]
     for name in study.hypotheses if outcomes else []:
         found.append(oddities.separate_rows_note(frame, name, study.covariates))
-    return Participants(frame, table.labels, codebook), list(dict.fromkeys(filter(None, found)))
+    unused = list(dict.fromkeys(name for file in files for name in file.unused))
+    participants = Participants(frame, table.labels, codebook, unused)
+    return participants, list(dict.fromkeys(filter(None, found)))
 
 
 def _target_column(study: DataSettings, name: str) -> Column | None:
@@ -189,6 +198,12 @@ class _Table:
     def add_hypothesis(self, name: str) -> None:
         hypothesis, key = self.recoder.study.hypotheses[name], f"hypotheses.{name}"
         files = [file for file in self.stack.files if name in file.hypotheses]
+        if not files:
+            absent = np.full(len(self.columns["site"]), np.nan)
+            self.columns |= {
+                f"{role}:{name}": absent for role in ("yt" if hypothesis.treatment else "y")
+            }
+            return
         stack = self.stack if len(files) == len(self.stack.files) else Stack(files, {})
         outcome = self._column(stack, hypothesis.outcome)
         own = {"y": self._numbers(outcome, hypothesis.outcome)}

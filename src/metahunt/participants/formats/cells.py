@@ -25,6 +25,7 @@ class Cells:
 
     frame: pd.DataFrame
     source: str
+    header: Sequence[object] = ()  # all of the file's columns, read or not
     labels: dict[str, dict[object, str]] = field(default_factory=dict)  # by column and code
     notes: list[str] = field(default_factory=list)
     is_text: bool = False  # the format stores no types
@@ -74,7 +75,7 @@ class Request:
         self.refuse_too_many(len(table))
         places = self.places(header)
         frame = table.iloc[:, list(places.values())].set_axis(list(places), axis=1)
-        return Cells(frame, self.source, record=record_column(header, places))
+        return Cells(frame, self.source, header, record=record_column(header, places))
 
     def refuse_too_many(self, rows: int) -> None:
         if rows > MAX_ROWS:

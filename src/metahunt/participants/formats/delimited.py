@@ -74,6 +74,7 @@ def read_delimited(path: Path, request: Request) -> Cells:
     return Cells(
         frame,
         request.source,
+        shape.header,
         notes=notes,
         is_text=True,
         record=record_column(shape.header, places),

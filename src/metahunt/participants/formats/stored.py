@@ -34,8 +34,9 @@ def read_parquet(path: Path, request: Request) -> Cells:
 
     with pyarrow.parquet.ParquetFile(path) as file:
         request.refuse_too_many(file.metadata.num_rows)
-        table = file.read(_stored_names(file.schema_arrow.names, request))
-    return read_frame(table.to_pandas(ignore_metadata=True), request)
+        header = file.schema_arrow.names
+        table = file.read(_stored_names(header, request))
+    return _described(table.to_pandas(ignore_metadata=True), header, {}, request)
 
 
 def _stored_names(header: list[str], request: Request) -> list[str]:
@@ -51,12 +52,12 @@ def read_statistical(path: Path, request: Request) -> Cells:
     options = {} if _fixes_its_encoding(path) else {"encoding": request.encoding}
     described = read(str(path), metadataonly=True, **options)[1]
     request.refuse_too_many(described.number_rows or 0)
-    wanted = _stored_names(described.column_names, request)
-    frame, described = read(str(path), usecols=wanted, **options)
+    header = described.column_names
+    frame, described = read(str(path), usecols=_stored_names(header, request), **options)
     singles = [name for name in frame if described.readstat_variable_types[name] == "float"]
     for name in frame[singles].select_dtypes("float"):
         frame[name] = frame[name].astype(np.float32)
-    return _labelled(frame, described.variable_value_labels, request)
+    return _described(frame, header, described.variable_value_labels, request)
 
 
 def _fixes_its_encoding(path: Path) -> bool:
@@ -75,8 +76,12 @@ def _fixes_its_encoding(path: Path) -> bool:
     return path.suffix.lower() == ".por" or bool(release and int(release[1]) >= 118)
 
 
-def _labelled(frame: pd.DataFrame, labels: dict[str, Any], request: Request) -> Cells:
+def _described(
+    frame: pd.DataFrame, header: list[str], labels: dict[str, Any], request: Request
+) -> Cells:
+    """The cells of `frame`, which holds some of the columns in `header`."""
     cells = read_frame(frame, request)
+    cells.header = header
     for name, place in request.places(list(frame.columns)).items():
         if own := labels.get(frame.columns[place]):
             cells.labels[name] = own
@@ -108,7 +113,7 @@ def read_r(path: Path, request: Request) -> Cells:
     table = tables.get(request.sheet or "") or next(iter(tables.values()))
     columns = {name: _r_column(table[name]) for name in _stored_names(list(table), request)}
     labels = {name: column.attrs.get("labels") for name, column in columns.items()}
-    return _labelled(pd.DataFrame(columns), labels, request)
+    return _described(pd.DataFrame(columns), list(table), labels, request)
 
 
 class _RTable(dict[str, Any]):
