@@ -116,7 +116,7 @@ def test_bad_summaries_are_refused_by_name(folder, tmp_path):
         (good.read_text(), "bad.json (site 'simulated_01') is a duplicate"),
         (good.read_text()[:-80], "bad.json is damaged"),
         (good.read_text().replace('"n": ', '"n": 1'), "bad.json is damaged or was edited"),
-        (good.read_text().replace('"version": 1', '"version": 2'), "Upgrade metahunt"),
+        (good.read_text().replace('"version": 2', '"version": 3'), "Upgrade metahunt"),
     ]:
         bad.write_text(text)
         assert message in refusal()

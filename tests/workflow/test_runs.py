@@ -78,7 +78,17 @@ def test_the_results_hold_no_rows(finished):
     outcomes = small_data()["outcome1"].dropna()
     telling = [f"{value:.3f},".encode() for value in outcomes if round(value, 2) != value][:200]
     for path in filter(os.path.isfile, finished[1].rglob("*")):
-        assert path.suffix in (".csv", ".md", ".tex", ".png", ".pdf", ".html", ".txt", ".json", ".log")
+        assert path.suffix in (
+            ".csv",
+            ".md",
+            ".tex",
+            ".png",
+            ".pdf",
+            ".html",
+            ".txt",
+            ".json",
+            ".log",
+        )
         assert sum(value in path.read_bytes() for value in telling) < 20, path
 
 
@@ -141,7 +151,9 @@ def test_a_file_in_the_way_is_never_replaced(finished, tmp_path):
     (out / "estimates.csv").write_text("mine")
     assert "estimates.csv exists" in shell(METAHUNT, "run", finished[0], "--out", out, fails=True)
     assert [path.read_text() for path in out.iterdir()] == ["mine"]
-    assert "no run wrote" in invoke("run", finished[0], "--out", tmp_path / "o", "--work", out, fails=True)
+    assert "no run wrote" in invoke(
+        "run", finished[0], "--out", tmp_path / "o", "--work", out, fails=True
+    )
 
 
 def test_a_run_killed_in_every_stage_leaves_no_job_and_resumes(finished, tmp_path):
@@ -201,7 +213,9 @@ def test_an_error_inside_a_rule_reaches_the_terminal(tmp_path):
     assert len(message.splitlines()) <= 3
 
 
-@pytest.mark.parametrize("start", [[METAHUNT, "run"], [*SNAKEMAKE, "-s", ROOT / "Snakefile", "--configfile"]])
+@pytest.mark.parametrize(
+    "start", [[METAHUNT, "run"], [*SNAKEMAKE, "-s", ROOT / "Snakefile", "--configfile"]]
+)
 def test_the_study_is_read_one_way_however_the_run_starts(tmp_path, start):
     rows = small_data().replace({"simulated_01": "010"})
     study = write_study(tmp_path / "study", rows, **SETTINGS, methods=[])

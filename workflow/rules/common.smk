@@ -50,7 +50,7 @@ def script(name, rule):
 
 def results_folder(path, *patterns):
     """A folder for the user. Snakemake's own report shows the files that match the patterns."""
-    return report(directory(path), patterns=patterns, category="Results", labels={"file": "{name}"})
+    return report(directory(path), patterns=list(patterns), category="Results", labels={"file": "{name}"})
 
 
 def verbatim(value):

@@ -1,4 +1,9 @@
+from os.path import isabs, relpath
+
 RECORD = request.stage("record_provenance")
+OUT = str(request.out) if isabs(config.get("out", "")) else relpath(request.out)
+# `update` keeps Snakemake from deleting them first. It cannot name a folder with braces at all.
+PUBLISHED = [update(f"{OUT}/{name}") for name in [*RESULTS, "provenance.json"]]
 
 with plain_errors():
     if workflow.is_main_process:
@@ -14,7 +19,7 @@ rule record_provenance:
         obtained=OBTAINED,
         outdated=request.reasons_to_publish(announce=workflow.is_main_process),
     output:
-        files=[update(str(request.out / name)) for name in [*RESULTS, "provenance.json"]],
+        files=[touch(f"{RECORD}/done")] if "{" in OUT else PUBLISHED,
     log:
         f"{RECORD}/all.log",
     """Put the results in the output folder, with a record of what they were made from."""

@@ -12,13 +12,19 @@ for name in study.hypotheses:
     )
     FITS[Path(folder).suffix[1:]] = own
 SITE_STAGES = [PREPARED, *FITS]
-FIT = str(request.work / "files" / "fit_site_models.{fit}" / "{hypothesis}.{batch}")
-SITE_RESULTS = [
-    FIT.format(fit=fit, hypothesis=safe_name(name), batch=batch) + ".pickle"
-    for fit, own in FITS.items()
-    for name in own.hypotheses
-    for batch in BATCHES["sites"]
-]
+FIT = str(Path(PREPARED).with_name("fit_site_models.{fit}") / "{hypothesis}.{batch}")
+FIT_FILES = {
+    fit: [
+        FIT.format(fit=fit, hypothesis=safe_name(name), batch=batch) + ".pickle"
+        for batch in BATCHES["sites"]
+    ]
+    for fit, name in zip(FITS, study.hypotheses)
+}
+SITE_RESULTS = [path for paths in FIT_FILES.values() for path in paths]
+# Snakemake reruns all that follows a missing file. So while the data are still to be prepared,
+# finished fits are kept from their rule.
+FINISHED = [fit for fit, paths in FIT_FILES.items() if all(Path(p).exists() for p in paths)]
+KEPT = [] if Path(LAYOUT).exists() and Path(PARTICIPANTS).exists() else FINISHED
 
 
 rule prepare_data:
@@ -50,6 +56,8 @@ rule fit_site_models:
         results=FIT + ".pickle",
     log:
         FIT + ".log",
+    wildcard_constraints:
+        fit="".join(f"(?!{fit})" for fit in KEPT) + "[0-9a-f]+",
     resources:
         mem_mb=scaled(1000, 5),
         runtime=scaled(30, 2),

@@ -5,6 +5,7 @@ of inputs, and code. So a file that exists is current, whatever its age or Snake
 """
 
 import json
+import os
 import shutil
 import uuid
 from collections.abc import Sequence
@@ -115,7 +116,7 @@ class Request:
         """The folder for a rule's files. It depends on settings, code, and earlier such folders."""
         names = [Path(item).name if isinstance(item, str) else item for item in dependencies]
         self.stages.append(self.work / "files" / f"{rule}.{_key(*names)}")
-        return str(self.stages[-1])
+        return os.path.relpath(self.stages[-1])  # Snakemake would take braces in a parent for wildcards
 
     def reasons_to_publish(self, announce: bool) -> list[str]:
         """If the results are outdated, a file newer than them, which makes Snakemake agree."""
@@ -123,7 +124,7 @@ class Request:
             return []
         if announce:
             write_text(self.work / "outdated", uuid.uuid4().hex)
-        return [str(self.work / "outdated")]
+        return [os.path.relpath(self.work / "outdated")]
 
     def remove_outdated_work(self) -> None:
         for folder in (self.work / "files").iterdir():
