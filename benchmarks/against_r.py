@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from metahunt import MetaHunt, MetaRegression
 from metahunt.replication.hunt.regimes import Regime, simulate
 from metahunt.reporting.tables import as_text
-from metahunt.sites.learners import build_learner, fit_effect, fit_regression
+from metahunt.sites.learners import Learner
 from metahunt.sites.nuisance import Experiment
 from metahunt.study.sections import LearnerChoice
 
@@ -67,11 +67,9 @@ def main() -> None:
         return model.predict(W[:1]), model.predict_interval(W[:1])
 
     def forests() -> object:
-        effect = fit_effect(
-            build_learner(LearnerChoice(name="causal_forest"), TREES[0], 5, 0), trial
-        )
-        outcome = fit_regression(
-            build_learner(LearnerChoice(name="random_forest"), TREES[1], 5, 0), X, trial.y
+        effect = Learner(LearnerChoice(name="causal_forest"), TREES[0], 5, 0).fit_effect(trial)
+        outcome = Learner(LearnerChoice(name="random_forest"), TREES[1], 5, 0).fit_regression(
+            X, trial.y
         )
         return effect(grid), outcome(grid)
 

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import SMALL
-from metahunt.sites.screening import design_notes, with_benchmarks
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression
 
 from metahunt import InputError, build_grid, evaluate_models
+from metahunt.analysis.benchmarks import design_notes, with_benchmarks
 from metahunt.participants.table import Participants
 from metahunt.sites.aggregates import SiteProfile, results_frame
 from metahunt.sites.fitting import Site
@@ -94,7 +94,7 @@ def test_missing_covariates_take_the_sites_typical_value():
 
 
 def test_confounding_is_noticed_and_the_benchmark_adjusted():
-    results = results_frame(fit(trial(3000, confounding=1.5)))
+    results = results_frame(fit(trial(3000, confounding=1.5))).assign(own_average=np.nan)
     assert results["estimate"][0] > 3
     assert with_benchmarks(results, settings())["benchmark"][0] == pytest.approx(1, abs=0.15)
     assert "declared randomised" in design_notes(results, settings(randomised=True))[0]

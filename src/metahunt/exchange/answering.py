@@ -10,7 +10,7 @@ from metahunt.participants.site_names import require_sites, site_name
 from metahunt.participants.table import Participants, read_participants
 from metahunt.sites.aggregates import SiteProfile, SiteResult, site_profile
 from metahunt.sites.fitting import Site
-from metahunt.sites.learners import protects_individuals
+from metahunt.sites.known_learners import objections
 from metahunt.sites.regression import RegressionResult, regression_result
 from metahunt.study.sections import Limits
 
@@ -43,8 +43,7 @@ def weaknesses(protocol: Protocol, name: str, rows: Participants) -> list[str]:
     ]
     for hypothesis in study.hypotheses if protocol.grid else []:
         for task in study.tasks_of(hypothesis):
-            if not protects_individuals(model := Site(name, rows, study).learner(hypothesis, task)):
-                found.append(f"the learner {type(model).__name__} has no minimum leaf size")
+            found += objections(study.learner_at(name, task))
     return list(dict.fromkeys(found))
 
 

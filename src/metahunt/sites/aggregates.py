@@ -75,6 +75,7 @@ class SiteResult:
     imbalance: float | None = None
     imbalance_freedom: int | None = None
     poor_overlap: float | None = None
+    flat: bool = False  # the function is only the site's estimate, and says nothing of covariates
     values: Array | None = None  # on the grid
 
     def scalars(self) -> dict[str, Any]:

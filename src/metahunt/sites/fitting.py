@@ -10,8 +10,9 @@ from metahunt.core.errors import InputError
 from metahunt.core.seeds import derive_seed
 from metahunt.participants.table import Participants
 from metahunt.sites.aggregates import Exclusion, SiteResult
+from metahunt.sites.bounds import bounded
 from metahunt.sites.features import Features
-from metahunt.sites.learners import build_learner, fit_effect, fit_regression
+from metahunt.sites.learners import Learner
 from metahunt.sites.nuisance import Experiment
 from metahunt.study.sections import Limits
 from metahunt.study.settings import SiteSettings
@@ -31,11 +32,11 @@ class Site:
     def results(self, hypothesis: str) -> list[SiteResult]:
         return [self._result(hypothesis, task) for task in self.study.tasks_of(hypothesis)]
 
-    def learner(self, hypothesis: str, task: str) -> Any:
+    def learner(self, hypothesis: str, task: str) -> Learner:
         study = self.study
         learner = study.learner_at(self.name, task)
         seed = derive_seed(study.seed, "site model", self.name, hypothesis, task)
-        return build_learner(learner, study.trees.of(task), study.limits.min_leaf_size, seed)
+        return Learner(learner, study.trees.of(task), study.limits.min_leaf_size, seed)
 
     def _result(self, hypothesis: str, task: str) -> SiteResult:
         X, distinct, inverse = self._encode(tuple(self.study.covariates_of(hypothesis, task)))
@@ -58,20 +59,21 @@ class Site:
             result.adjusted_se = experiment.effect_scores.std(ddof=1) / np.sqrt(result.n)
         if self.points is None:
             return result
-        model, place = self.learner(hypothesis, task), f"at site {self.name!r} for {hypothesis}"
+        learner, y = self.learner(hypothesis, task), responses["y"]
+        if not learner.fills_a_leaf(result.n):
+            level = result.adjusted if task == "causal" else result.estimate
+            result.flat, result.values = True, np.full(len(inverse), level)
+            return result
         try:
             predict = (
-                fit_effect(model, experiment)
-                if task == "causal"
-                else fit_regression(model, X, responses["y"])
+                learner.fit_effect(experiment) if task == "causal" else learner.fit_regression(X, y)
             )
-            result.values = predict(distinct)[inverse]
+            result.values = bounded(predict(distinct), lambda: predict(X), y, task)[inverse]
         except (ValueError, TypeError, AttributeError) as error:
             raise InputError(
-                f"The {task} learner failed {place}; check learners. {error}"
+                f"The {task} learner {learner.choice.name!r} failed at site {self.name!r} for "
+                f"{hypothesis}; check learners. {error}"
             ) from error
-        if not np.isfinite(result.values).all():
-            raise InputError(f"The {task} learner gave missing values {place}. Choose another.")
         return result
 
     def _encode(self, names: tuple[str, ...]) -> tuple[Array, Array, Array]:

@@ -1,107 +1,158 @@
 """The model that a site fits: a preset, or a class of scikit-learn or econml."""
 
 from collections.abc import Callable
-from functools import cache
+from dataclasses import dataclass
 from importlib import import_module
 from inspect import signature
+from math import ceil
 from typing import Any
 
 import numpy as np
 
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError
+from metahunt.sites.known_learners import KNOWN, PRESETS, Protection
 from metahunt.sites.nuisance import Experiment, OutcomeModel
 from metahunt.study.sections import LearnerChoice
 
 Predictor = Callable[[Array], Array]
 
-_PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
-    "causal_forest": ("econml.grf.CausalForest", {"inference": False}),
-    "random_forest": ("sklearn.ensemble.RandomForestRegressor", {"max_features": 0.4}),
-    "gradient_boosting": (
-        "sklearn.ensemble.GradientBoostingRegressor",
-        {"max_depth": 2, "learning_rate": 0.03, "subsample": 0.7},
-    ),
-    "linear": ("sklearn.linear_model.BayesianRidge", {}),
-}
+# What econml's estimators call their model of the treatment.
+_PROPENSITY_PARAMS = ("model_propensity", "model_t")
 
 
 def build_learner(learner: LearnerChoice, trees: int, min_leaf: int, seed: int) -> Any:
-    """An unfitted estimator that is seeded, single-threaded and has no leaf below `min_leaf`."""
-    name, own = learner.name, learner.params
-    path, preset = _PRESETS.get(name, (name, {}))
-    module, _, class_name = path.rpartition(".")
-    try:
-        kind = getattr(import_module(module), class_name)
-    except (ImportError, AttributeError):
-        raise InputError(f"There is no learner {name!r}. Check the class's full name.") from None
-    if not _is_learner(kind):
-        raise InputError(
-            f"The learner {name!r} is neither a regressor nor an estimator of effects."
+    """An unfitted estimator, for a caller that fits it in its own way."""
+    return Learner(learner, trees, min_leaf, seed).estimator()
+
+
+@dataclass(frozen=True)
+class Learner:
+    """Seeded, single-threaded, and with no leaf below `min_leaf`."""
+
+    choice: LearnerChoice
+    trees: int
+    min_leaf: int
+    seed: int
+
+    @property
+    def path(self) -> str:
+        preset = PRESETS.get(self.choice.name)
+        return preset.path if preset else self.choice.name
+
+    @property
+    def protection(self) -> Protection:
+        return KNOWN[self.path].protection if self.path in KNOWN else Protection.NONE
+
+    def estimator(self, rows: int = 0, **extra: Any) -> Any:
+        """Unfitted. A leaf size that is given as a share is a share of `rows`."""
+        from metahunt.sites.adapters import with_quick_trees
+
+        name, kind = self.choice.name, self._kind()
+        accepted = signature(kind).parameters
+        ours = {"random_state": self.seed, "n_jobs": 1, "discrete_treatment": True}
+        ours |= {"n_estimators": self.trees} if name in PRESETS else {}
+        params: dict[str, Any] = {key: value for key, value in ours.items() if key in accepted}
+        params |= (PRESETS[name].params if name in PRESETS else {}) | self.choice.params | extra
+        if "min_samples_leaf" in accepted:
+            params["min_samples_leaf"] = self._leaf_size(rows)
+        try:
+            return with_quick_trees(kind(**params))
+        except TypeError as error:
+            raise InputError(f"The learner {name!r} does not take these params: {error}") from None
+
+    def fills_a_leaf(self, rows: int) -> bool:
+        """Whether the subsample behind one tree's values holds as many people as a leaf must."""
+        model = self.estimator(rows)
+        if not hasattr(model, "min_samples_leaf"):
+            return True
+        drawn = getattr(model, "max_samples", None) or getattr(model, "subsample", 1.0)
+        people = drawn if isinstance(drawn, int) and drawn > 1 else round(drawn * rows)
+        # An honest tree spends half on its splits, and a bootstrap repeats up to half.
+        halved = getattr(model, "honest", False) or getattr(model, "bootstrap", False)
+        return bool((people // 2 if halved else people) >= self.min_leaf)
+
+    def fit_regression(self, X: Array, y: Array) -> Predictor:
+        model, centre, unit = self.estimator(len(y)), y.mean(), y.std()
+        if np.ptp(y) == 0:
+            return lambda X: np.full(len(X), y[0])
+        model.fit(X, (y - centre) / unit)
+        return lambda X: centre + unit * np.ravel(model.predict(X))
+
+    def fit_effect(self, experiment: Experiment, X: Array | None = None) -> Predictor:
+        """The effect as a function of `X`, which may hold less than the experiment adjusts for."""
+        from sklearn.base import RegressorMixin
+
+        X, unit, kind = experiment.X if X is None else X, experiment.y.std(), self._kind()
+        if issubclass(kind, RegressorMixin):
+            return self.fit_regression(X, experiment.effect_scores * (np.ptp(experiment.y) > 0))
+        if np.ptp(experiment.y) == 0:
+            return lambda X: np.zeros(len(X))
+        y = (experiment.y - experiment.y.mean()) / unit
+        if hasattr(kind, "effect"):
+            model = self._fit_effect_estimator(experiment, X, y)
+            return lambda X: unit * np.ravel(model.effect(X))
+        # A generalised random forest works on what the covariates leave unexplained.
+        forest = self.estimator(len(y)).fit(
+            X,
+            experiment.treated - experiment.propensity,
+            y - OutcomeModel(experiment.terms, y).held_out,
+            sample_weight=experiment.design_weights,
         )
-    _cache_tree_parameters(module.partition(".")[0])
-    accepted = signature(kind).parameters
-    ours = {"random_state": seed, "n_jobs": 1, "discrete_treatment": True}
-    ours |= {"n_estimators": trees} if name in _PRESETS else {}
-    params = {key: value for key, value in ours.items() if key in accepted} | preset | own
-    if "min_samples_leaf" in accepted:
-        params["min_samples_leaf"] = max(min_leaf, own.get("min_samples_leaf", 0))
-    try:
-        return kind(**params)
-    except TypeError as error:
-        raise InputError(f"The learner {name!r} does not take these params: {error}") from None
+        return lambda X: unit * np.ravel(forest.predict(X))
 
+    def _fit_effect_estimator(self, experiment: Experiment, X: Array, y: Array) -> Any:
+        """econml estimates propensities, so it gets a model that only reads ours from a column."""
+        from metahunt.sites.adapters import GivenPropensity
 
-def protects_individuals(model: Any) -> bool:
-    """Whether a prediction always pools several people: a linear model, or trees with leaves."""
-    return hasattr(model, "min_samples_leaf") or type(model).__module__.startswith(
-        ("sklearn.linear_model", "sklearn.dummy", "econml.dml.dml", "econml.dr")
-    )
+        own, arm = self.choice.params, experiment.treated.astype(int)
+        accepted = signature(self._kind()).parameters
+        key = next((key for key in _PROPENSITY_PARAMS if key in accepted), None)
+        if key and key not in own and own.get("discrete_treatment", True):
+            # DML regresses residuals on residuals; a doubly robust learner needs no weights.
+            weights = experiment.design_weights if key == "model_t" else None
+            controls = np.column_stack([experiment.terms, experiment.propensity])
+            if np.array_equal(X, experiment.X):
+                controls = controls[:, -1:]
+            model = self.estimator(len(y), **{key: GivenPropensity()})
+            model.fit(y, arm, X=X, W=controls, sample_weight=weights)
+        elif experiment.known is None:
+            (model := self.estimator(len(y))).fit(y, arm, X=X)
+        else:
+            remedy = (
+                f"Remove {key} and discrete_treatment from its params, or use" if key else "Use"
+            )
+            raise InputError(
+                f"The learner {self.choice.name!r} would estimate the probability of treatment, "
+                f"which the study declares. {remedy} a learner such as econml.dr.LinearDRLearner."
+            )
+        return model
 
+    def _leaf_size(self, rows: int) -> int:
+        asked = self.choice.params.get("min_samples_leaf", self.min_leaf)
+        if isinstance(asked, float) and 0 < asked < 1:
+            return max(self.min_leaf, ceil(asked * rows))
+        if not isinstance(asked, int) or asked < self.min_leaf:
+            raise InputError(
+                f"The learner {self.choice.name!r} has min_samples_leaf {asked!r}. Give a share "
+                f"below 1, or a whole number of at least limits.min_leaf_size, {self.min_leaf}."
+            )
+        return asked
 
-def fit_regression(model: Any, X: Array, y: Array) -> Predictor:
-    centre, unit = y.mean(), y.std()
-    if np.ptp(y) == 0:
-        return lambda X: np.full(len(X), y[0])
-    model.fit(X, (y - centre) / unit)
-    return lambda X: centre + unit * np.ravel(model.predict(X))
+    def _kind(self) -> Any:
+        from sklearn.base import RegressorMixin
 
-
-def fit_effect(model: Any, experiment: Experiment) -> Predictor:
-    X, unit = experiment.X, experiment.y.std()
-    if np.ptp(experiment.y) == 0:
-        return lambda X: np.zeros(len(X))
-    y = (experiment.y - experiment.y.mean()) / unit
-    if hasattr(model, "effect"):
-        model.fit(y, experiment.treated.astype(int), X=X)
-        return lambda X: unit * np.ravel(model.effect(X))
-    if not type(model).__module__.startswith("econml."):
-        return fit_regression(model, X, experiment.effect_scores)
-    # A generalised random forest works on what the covariates leave unexplained.
-    model.fit(
-        X,
-        experiment.treated - experiment.propensity,
-        y - OutcomeModel(experiment.terms, y).held_out,
-    )
-    return lambda X: unit * np.ravel(model.predict(X))
-
-
-def _is_learner(kind: Any) -> bool:
-    from sklearn.base import RegressorMixin
-
-    return isinstance(kind, type) and (
-        issubclass(kind, RegressorMixin)
-        or hasattr(kind, "effect")
-        or kind.__name__ == "CausalForest"
-    )
-
-
-@cache
-def _cache_tree_parameters(package: str) -> None:
-    """Forests inspect their tree class five times per tree: 40% of a small site's time."""
-    if package == "econml":
-        from econml.grf._base_grftree import GRFTree as Tree
-    else:
-        from sklearn.tree import DecisionTreeRegressor as Tree
-    cached: Any = cache(Tree._get_param_names.__func__)
-    Tree._get_param_names = classmethod(cached)
+        name, (module, _, class_name) = self.choice.name, self.path.rpartition(".")
+        try:
+            kind = getattr(import_module(module), class_name)
+        except (ImportError, AttributeError):
+            raise InputError(
+                f"There is no learner {name!r}. Check the class's full name."
+            ) from None
+        if not isinstance(kind, type) or not (
+            issubclass(kind, RegressorMixin) or hasattr(kind, "effect") or self.path in KNOWN
+        ):
+            raise InputError(
+                f"The learner {name!r} is neither a regressor nor an estimator of effects."
+            )
+        return kind

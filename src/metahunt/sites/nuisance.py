@@ -77,6 +77,14 @@ class Experiment:
             1 + np.exp(-self._site_log_odds - np.clip(self._excess_log_odds, -bound, bound))
         )
 
+    @property
+    def design_weights(self) -> Array | None:
+        """For regressions on the arm's residual, which else count each person by p(1 − p)."""
+        if self.known is None or np.ptp(self.known) == 0:
+            return None
+        weights = 1 / (self.known * (1 - self.known))
+        return weights / weights.mean()
+
     def arms(self) -> list[tuple[int, Array, Array]]:
         """Each arm's sign in the effect, its members, and everyone's chance of being in it."""
         return [(1, self.treated, self.propensity), (-1, ~self.treated, 1 - self.propensity)]
