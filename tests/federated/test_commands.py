@@ -37,9 +37,11 @@ def folder(tmp_path_factory):
 
 def test_federated_and_pooled_runs_agree(folder):
     federated = read_output(folder / "out" / "predictions.csv")
-    both = federated.merge(
-        analysed(folder / "study.yaml").predictions, on=KEYS, suffixes=("", "_pooled")
-    )
+    pooled = analysed(folder / "study.yaml")
+    held_out = read_output(folder / "out" / "estimates.csv").set_index(KEYS)
+    assert held_out.index.get_level_values("site").nunique() == 8
+    assert_allclose(held_out, pooled.estimates.set_index(KEYS).loc[held_out.index], rtol=1e-9)
+    both = federated.merge(pooled.predictions, on=KEYS, suffixes=("", "_pooled"))
     assert len(both) == len(federated) == 9
     assert_allclose(both[BOUNDS], both[[f"{name}_pooled" for name in BOUNDS]], rtol=1e-9)
     functions = read_output(folder / "out" / "predicted_functions.csv").query("task == 'causal'")
@@ -59,7 +61,7 @@ def test_they_agree_when_one_site_withholds_everything(tmp_path):
     assert "Excluded as a source from some analyses: 'simulated_02'" in printed
     federated = read_output(tmp_path / "out" / "predictions.csv").set_index(KEYS)[BOUNDS]
     pooled = analysed(study).predictions.set_index(KEYS).loc[federated.index, BOUNDS]
-    assert_allclose(federated, pooled, rtol=1e-5)
+    assert_allclose(federated, pooled, rtol=1e-9)
 
 
 def test_a_site_in_other_software_can_take_part(folder, tmp_path):
@@ -173,9 +175,15 @@ def test_maximin_from_summaries_equals_maximin_from_rows(tmp_path):
     )
     assert pooled["term"].tolist()[:2] == ["treated1", "age"]
     assert_frame_equal(pooled, federated)
+    invoke("predict", tmp_path / "protocol.json", tmp_path / "in", "--out", tmp_path / "out")
+    assert TARGET not in (tmp_path / "out" / "tables" / "maximin_weights.csv").read_text()
 
 
 def test_version_1_files_open(tmp_path):
     stored = Path(__file__).parents[1] / "stored"
     invoke("predict", stored / "protocol-1.json", stored / "summaries-1", "--out", tmp_path / "out")
-    assert read_output(tmp_path / "out" / "predictions.csv")["estimate"].notna().all()
+    released, now = (
+        read_output(path).set_index("method")["estimate"]
+        for path in (stored / "predictions-1.csv", tmp_path / "out" / "predictions.csv")
+    )
+    assert_allclose(now[released.index], released, rtol=1e-6)

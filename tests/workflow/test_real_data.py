@@ -13,7 +13,7 @@ def test_one_many_labs_hypothesis(tmp_path):
     (tmp_path / "study.yaml").write_text(yaml.safe_dump(study))
     findings = analysed(tmp_path / "study.yaml")
     assert len(findings.estimates) == 36 * 7
-    scores = findings.overall("causal").set_index("method")
+    scores = findings.scores("causal").set_index("method")
     # The anchors are in feet, so the effect depends on the country.
     assert scores.loc["metahunt", "std_mse"] < 0.7
     assert scores.loc["site_mean", "std_mse"] == pytest.approx(1, abs=0.1)

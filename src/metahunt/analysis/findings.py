@@ -87,7 +87,7 @@ class Findings:
     def by_hypothesis(self, task: str) -> pd.DataFrame:
         return scores_by_hypothesis(self.of_task(task))
 
-    def overall(self, task: str) -> pd.DataFrame:
+    def scores(self, task: str) -> pd.DataFrame:
         return overall_scores(self.by_hypothesis(task))
 
     def differences(self, task: str) -> pd.DataFrame:

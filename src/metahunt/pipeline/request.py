@@ -116,7 +116,8 @@ class Request:
         """The folder for a rule's files. It depends on settings, code, and earlier such folders."""
         names = [Path(item).name if isinstance(item, str) else item for item in dependencies]
         self.stages.append(self.work / "files" / f"{rule}.{_key(*names)}")
-        return os.path.relpath(self.stages[-1])  # Snakemake would take braces in a parent for wildcards
+        # Snakemake would take braces in a parent folder for wildcards.
+        return os.path.relpath(self.stages[-1])
 
     def reasons_to_publish(self, announce: bool) -> list[str]:
         """If the results are outdated, a file newer than them, which makes Snakemake agree."""

@@ -35,7 +35,7 @@ def answer(findings: Findings) -> list[str]:
 
 
 def _verdict(findings: Findings, task: str) -> str:
-    scores = findings.overall(task).set_index("method")
+    scores = findings.scores(task).set_index("method")
     errors, opening = scores["std_mse"].dropna(), f"For a new site's {QUANTITIES[task]},"
     if errors.empty:
         return f"{opening} the methods cannot be ranked, since it is the same at every site."

@@ -19,7 +19,7 @@ def write_tables(findings: Findings, folder: Path) -> None:
     for task in findings.tasks:
         caption = f"{note} {task.capitalize()} task of {study.name}:".strip()
         tables = {
-            "": (findings.overall(task), f"held-out sites, with {level(study)} intervals."),
+            "": (findings.scores(task), f"held-out sites, with {level(study)} intervals."),
             "_by_hypothesis": (findings.by_hypothesis(task), "each hypothesis."),
             "_differences": (findings.differences(task), "differences in standardised MSE."),
         }

@@ -65,7 +65,7 @@ def _new_sites(findings: Findings) -> Table:
 
 
 def _comparison(findings: Findings, task: str) -> list[Table]:
-    scores, gaps = findings.overall(task), findings.differences(task)
+    scores, gaps = findings.scores(task), findings.differences(task)
     gaps = gaps[gaps["reference"] == "site_mean"].set_index("method")
     text = gaps["difference"].map("{:+.3f}".format) + gaps["standard_error"].map(" ({:.3f})".format)
     table = scores.assign(**{"Less site mean (SE)": scores["method"].map(text)})
