@@ -15,10 +15,17 @@ from metahunt.replication.maximin.simulation.settings import ALPHA, Setting, loa
 
 
 def simulate_intervals(
-    names: list[str], repetitions: Iterable[int], covariates: int, seed: int
+    names: list[str],
+    repetitions: Iterable[int],
+    covariates: int,
+    seed: int,
+    rows: int | None = None,
 ) -> pd.DataFrame:
-    """One row per setting and repetition, each with a seed of its own."""
-    settings, records = load_settings(names, covariates), []
+    """One row per setting and repetition, each with a seed of its own.
+
+    `rows` replaces the settings' own number of rows a site.
+    """
+    settings, records = load_settings(names, covariates, rows), []
     for repetition in repetitions:
         for setting in settings:
             generator = np.random.default_rng(derive_seed(seed, setting.name, repetition))
