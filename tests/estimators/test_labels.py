@@ -65,9 +65,6 @@ CALLS = {
     ),
     "its score": lambda mix, _: MetaRegression().fit(W, F.z, SIZES).score(W, mix(F.z), mix(SIZES)),
     "maximin": lambda mix, _: Maximin().fit([X, X], [mix(Y), Z]).to_frame(),
-    "maximin's sites": lambda mix, _: (
-        Maximin().fit({"p": X, "q": 2 * X}, mix(pd.Series({"q": Z, "p": Y})[::-1])[::-1]).coef_
-    ),
     "individuals": lambda mix, _: (
         Maximin().fit([X, X], [Y, mix(Z)], individuals=[mix(IDS), IDS]).to_frame()
     ),
@@ -82,6 +79,11 @@ CALLS = {
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
 def test_the_order_of_a_labelled_argument_changes_nothing(call):
     assert_allclose(call(shuffled, both_ways), call(lambda x: x, lambda x: x), atol=1e-7)
+
+
+def test_a_series_of_sites_is_matched_by_name():
+    Xs, ys = {"p": X, "q": 2 * X}, pd.Series({"q": Z, "p": Y})
+    assert_allclose(Maximin().fit(Xs, ys).coef_, Maximin().fit(Xs, [Y, Z]).coef_)
 
 
 def test_survival_outcomes_and_coefficients_are_matched_by_label():

@@ -14,9 +14,8 @@ from metahunt.estimators.precision import noise_share, relative_variances
 MAX_SHAPES = 10  # each costs a regression, and later ones are mostly the sites' noise
 _FAINT = 1e-3  # a shape with less of the total variance cannot matter to a prediction
 _ROUNDING = 1e-24  # variance below this share of the functions' squared size is rounding
-_FAINT_LEVEL = (
-    1e-6  # × the shapes' threshold: the level is what most users want, so it stays longer
-)
+# The level gives the average that most users want, so its threshold is this much of the shapes'.
+_FAINT_LEVEL = 1e-6
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,8 @@ from metahunt.core.arrays import Array
 from metahunt.estimators.compiled import compiled
 
 FOLDS = 10  # as in glmnet, which the authors use
-_PENALTY_PATH = np.geomspace(
-    1, 1e-4, 100
-)  # glmnet's too, as shares of the penalty that keeps nothing
+# glmnet's path too, as shares of the smallest penalty that keeps no covariate.
+_PENALTY_PATH = np.geomspace(1, 1e-4, 100)
 # Small penalties are the slow ones, so the path ends once the error is 1% above its least, and
 # that was five penalties ago.
 _PATIENCE, _CLEARLY_WORSE = 5, 1.01
@@ -79,9 +78,8 @@ def cross_validated_penalty(X: Array, y: Array, gram: Array, centred: bool) -> f
     errors: list[float] = []
     for penalty in path:
         errors.append(sum(fold.held_out_error(penalty) for fold in folds))
-        if len(errors) - np.argmin(errors) > _PATIENCE and errors[-1] > _CLEARLY_WORSE * min(
-            errors
-        ):
+        since_best = len(errors) - np.argmin(errors)
+        if since_best > _PATIENCE and errors[-1] > _CLEARLY_WORSE * min(errors):
             break
     return float(path[np.argmin(errors)])
 
