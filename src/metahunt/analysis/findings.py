@@ -6,6 +6,7 @@ import pandas as pd
 
 from metahunt.analysis.benchmarks import design_notes, with_benchmarks
 from metahunt.analysis.evidence import Evidence
+from metahunt.analysis.overall import overall_table
 from metahunt.analysis.prediction import Predicted
 from metahunt.analysis.running import KEYS
 from metahunt.analysis.scores import differences, overall_scores, scores_by_hypothesis
@@ -17,7 +18,7 @@ _ESTIMATE = [*KEYS, "method", "estimate", "lower", "upper"]
 
 
 class Findings:
-    """Nothing is fitted here. A table that has a CSV file is equal to it."""
+    """Nothing is fitted once this is made. A table that has a CSV file is equal to it."""
 
     def __init__(self, study: Study, evidence: Evidence, predicted: Predicted) -> None:
         self.study, self.layout, self.tasks = study, evidence.layout, study.active_tasks
@@ -26,6 +27,7 @@ class Findings:
             with_benchmarks(evidence.table(), study), ["hypothesis", "site", "task"]
         )
         self._estimates = self._sorted(predicted.estimates, [*KEYS, "method"])
+        self.overall = self._sorted(overall_table(self.sites, study.alpha), ["task", "hypothesis"])
 
     def _sorted(self, frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         """In the study's order, whichever batch a row came from."""

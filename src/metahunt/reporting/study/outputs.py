@@ -11,6 +11,7 @@ from metahunt.reporting.tables import write_csv, write_table
 def write_tables(findings: Findings, folder: Path) -> None:
     study, note = findings.study, simulated_note(findings.study)
     write_csv(folder / "estimates.csv", findings.estimates)
+    write_csv(folder / "overall.csv", findings.overall)
     write_csv(folder / "exclusions.csv", findings.exclusions)
     write_csv(folder / "diagnostics.csv", findings.diagnostics)
     if findings.layout.new:
