@@ -32,9 +32,9 @@ def predictions(effect, spread=0.0, sites=4, size=2500, **changes):
 
 def test_dr_and_ebal_follow_the_targets_covariates():
     """No linear outcome model fits this effect, so the weights have to be right."""
-    found, truth = predictions(np.abs)
+    found, truth = predictions(np.sign)
     assert truth - found.loc["diff_means", "estimate"] > 0.2
-    assert found.loc[["dr", "ebal"], "estimate"].tolist() == pytest.approx([truth] * 2, abs=0.06)
+    assert found.loc[["dr", "ebal"], "estimate"].tolist() == pytest.approx([truth] * 2, abs=0.04)
 
 
 def test_every_interval_for_a_new_site_allows_for_the_spread_between_sites():
