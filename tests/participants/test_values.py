@@ -64,6 +64,7 @@ def test_a_gap_does_not_rename_numbered_sites(trial):
         ("bmi", ["1", "2", "1,2", "2,3"], ",", "row 4: '1,2' could be a number or a list"),
         ("bmi", ["1", "2", "3", "3,1", "1,2,3"], "\t", "row 5: '3,1' could be a number or a list"),
         ("bmi", ["refused"] * 5 + ["21.5", "30"], ",", "row 2: 'refused' is not a number"),
+        ("bmi", [f"{share}%" for share in range(20)], ",", "row 2: '0%' is not a number"),
         ("score", ["None", "1", "2"], ",", "row 2: 'None' is not a number"),
         ("score", ["Yes", "No", "UNK"], ",", "row 4: 'UNK' is neither yes nor no"),
     ],
@@ -208,3 +209,7 @@ def test_a_lone_wild_value_is_named(trial, column, value):
 def test_a_skewed_column_has_no_wild_value(trial):
     trial.read(trial.rows.assign(bmi=np.random.default_rng(1).lognormal(size=96)))
     assert trial.notes == []
+
+
+def test_a_mistyped_arm_does_not_vanish_unannounced(trial):
+    assert "rows hold 'contol'" in trial.check(with_cells(trial.rows, "arm", "contol", 2))

@@ -25,6 +25,8 @@ from metahunt.participants.numerals import (
     token,
 )
 
+_NO_WORDS = pd.CategoricalDtype(pd.Index([], dtype="str"))
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -128,19 +130,19 @@ class Column:
         column, is_stored = replace(self, decimal=notation.decimal), ~np.isnan(self.numbers)
         if not self.holds_names and (plain := notation.read_plain(texts)):
             numbers, gaps = plain
+            numbers = np.where(is_stored, self.numbers, numbers) if is_stored.any() else numbers
+            if not gaps.any():
+                return replace(column, numbers=numbers)
             codes = np.full(len(texts), -1, np.int8)
             codes[gaps], words = texts[gaps].replace("", None).factorize()
-            numbers = np.where(is_stored, self.numbers, numbers) if is_stored.any() else numbers
             return replace(column, numbers=numbers, text=_categorical(codes, words))
         codes, distinct = texts.factorize()
-        words = pd.Series(distinct).str.strip()
+        words = pd.Series(distinct).str.replace("\0", "").str.strip()
         words = words.mask(words.str.lower().isin(SPREADSHEET_GAPS), "")
         if not self.holds_names:
-            parsed, mark, doubt = notation.read(words)
+            parsed, mark, doubts = notation.read(words)
             numbers = np.where(is_stored, self.numbers, np.append(parsed, np.nan)[codes])
-            column = replace(
-                column, numbers=numbers, decimal=mark, doubts=dict(filter(None, [doubt]))
-            )
+            column = replace(column, numbers=numbers, decimal=mark, doubts=doubts)
             words = words.where(np.isnan(parsed))
         return replace(column, text=_categorical(codes, words.mask(words == "")))
 
@@ -202,15 +204,16 @@ class Column:
             keys = {token(spelling) for spelling in spellings}
             labelled = {own for own, label in self.labels.items() if token(label) in keys}
             # A code is itself first, where labels are numbers too; a label says what is a yes.
-            for attempt in (
-                (labelled, spellings) if isinstance(code, bool) else (spellings, labelled)
-            ):
+            attempts = [labelled, spellings] if isinstance(code, bool) else [spellings, labelled]
+            for attempt in attempts:
                 if (own := self._holding(attempt)).any():
                     found |= own
                     break
         return found
 
     def _holding(self, codes: set[str]) -> Array:
+        if not codes:
+            return np.zeros(len(self.numbers), bool)
         exact = {folded(code) for code in codes}
         same = [folded(word) in exact for word in self.words]
         if not any(same):
@@ -292,7 +295,7 @@ def spread(codes: Array, values: Sequence[str | None]) -> pd.Series:
 
 
 def _no_text(size: int) -> pd.Categorical:
-    return pd.Categorical.from_codes(np.full(size, -1, np.int8), pd.Index([], dtype="str"))
+    return pd.Categorical.from_codes(np.full(size, -1, np.int8), dtype=_NO_WORDS, validate=False)
 
 
 def _categorical(codes: Array, words: Any) -> pd.Categorical:

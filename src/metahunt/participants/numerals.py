@@ -21,6 +21,7 @@ _PLAIN = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _WITH_COMMA = r"[-+]?[\d.]*,[\d,.]+([eE][-+]?\d+)?"
 _ONE_COMMA = r"[-+]?\d*,\d+([eE][-+]?\d+)?"
 _CHOICES = r"[1-9]\d?(,[1-9]\d?)+"  # what a survey stores when several boxes are ticked
+_MANY_WHOLE_PARTS = 3  # fewer can lie above all decimals by chance
 _GROUP_MARK = "[ \u00a0\u202f'’]"  # between thousands, and never a decimal mark
 
 
@@ -61,6 +62,10 @@ def _choices(with_comma: pd.Series) -> set[str] | None:
     lists = [text.split(",") for text in with_comma]
     if any(len(set(parts)) < len(parts) for parts in lists):
         return None
+    # In measurements such as 27,5 and 31,2, what precedes the comma never follows one.
+    before, after = {int(parts[0]) for parts in lists}, {int(parts[-1]) for parts in lists}
+    if len(before) >= _MANY_WHOLE_PARTS and min(before) > max(after):
+        return None
     return {part for parts in lists for part in parts}
 
 
@@ -91,10 +96,10 @@ class Notation:
             return None
         return numbers.to_numpy(zero_copy_only=False), gaps.to_numpy(zero_copy_only=False)
 
-    def read(self, texts: pd.Series) -> tuple[Array, str | None, tuple[str, str] | None]:
-        """The number that each distinct text spells, the decimal mark, and any doubt about it.
+    def read(self, texts: pd.Series) -> tuple[Array, str | None, dict[str, str]]:
+        """The number that each distinct text spells, the decimal mark, and the doubts about it.
 
-        A doubt is a text and what it could mean. Such texts are left unread.
+        These say what each unclear text could mean. Such texts are left unread.
         """
         plain = texts.str.replace("−", "-")
         spaced = plain.str.fullmatch(_grouped(_GROUP_MARK, "[.,]"))
@@ -107,8 +112,8 @@ class Notation:
             plain = plain.str.replace(decimal, ".")
         readable = pa.array(plain.where(plain.str.fullmatch(_PLAIN) & ~unclear))
         numbers = readable.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        doubt = (texts[unclear].iloc[0], meanings) if unclear.any() else None
-        return np.where(np.isfinite(numbers), numbers, np.nan), decimal, doubt
+        doubts = dict.fromkeys(texts[unclear], meanings)
+        return np.where(np.isfinite(numbers), numbers, np.nan), decimal, doubts
 
     def _decimal_mark(self, texts: pd.Series) -> tuple[str | None, pd.Series, str]:
         """The mark, the texts that it leaves unclear, and why."""

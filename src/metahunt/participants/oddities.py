@@ -8,6 +8,7 @@ from metahunt.core.errors import listing
 from metahunt.core.names import folded
 from metahunt.participants.column import Column
 from metahunt.participants.numerals import NO, YES, number_text
+from metahunt.study.sections import Hypothesis
 
 _WILD_GAP = 3  # times the range of all other values; a skewed tail thins out more gradually
 _MOST_WILD = 3  # distinct values at each end, as in 997, 998 and 999
@@ -48,6 +49,19 @@ def reversed_answer_note(column: Column, name: str) -> str | None:
             f"{name} is analysed as its codes, {column.described(yes[0])} and "
             f"{column.described(no[0])}. For the share of yes, set columns.{name}.groups to "
             f"{{1: {yes[0]}, 0: {no[0]}}}."
+        )
+    return None
+
+
+def other_arms_note(column: Column, hypotheses: list[Hypothesis]) -> str | None:
+    """A third arm that no hypothesis compares, or a mistyped one, takes its rows out."""
+    if not all(own.treated and own.control for own in hypotheses):
+        return None
+    used = column.matches(code for own in hypotheses for code in (*own.treated, *own.control))
+    if (rest := ~(used | column.is_empty | column.gaps())).any():
+        return (
+            f"{column.name}: {rest.sum():,} rows hold {column.take(rest).values_present()}, which "
+            "is neither treated nor control, and are left out."
         )
     return None
 

@@ -15,6 +15,8 @@ from metahunt.participants.formats.compressed import refuse_too_large, unpacked
 from metahunt.participants.formats.delimited import read_delimited
 from metahunt.study.sections import Data
 
+_TOTALS = ("total", "totals", "grand total")
+
 
 def read_table(
     source: Path | pd.DataFrame,
@@ -88,25 +90,36 @@ def _read_format(path: Path, request: Request) -> Cells:
 
 
 def _drop_rows_without_data(cells: Cells) -> None:
-    """Files that were pasted together repeat their header."""
+    """Files that were pasted together repeat their header, and spreadsheets end in totals."""
     frame = cells.frame
     if frame.shape[1] == 0:
         return
     headers = _rows_that_spell(frame, [folded(name) for name in frame])
     empty = _rows_that_spell(frame, [""] * frame.shape[1])
-    for rows, fault in ((headers, "repeat the header"), (empty, "are empty in every column used")):
+    faults = (headers, "repeat the header"), (empty, "are empty in every column used")
+    for rows, fault in (*faults, (totals := _row_of_totals(frame), "hold totals")):
         if len(rows):
             cells.notes.append(
                 f"{cells.source}: {len(rows):,} rows {fault} and are left out; the first is row "
                 f"{rows[0]}."
             )
-    if len(headers) or len(empty):
-        cells.frame = frame.drop(index=headers.union(empty))
+    if len(gone := headers.union(empty).union(totals)):
+        cells.frame = frame.drop(index=gone)
+
+
+def _row_of_totals(frame: pd.DataFrame) -> pd.Index:
+    """The last row, if it alone has a word such as Total in some column."""
+    for name, cell in frame.iloc[-1].items() if len(frame) > 1 else ():
+        if folded(cell).rstrip(":") in _TOTALS and (frame[name].astype(str) == cell).sum() == 1:
+            return frame.index[-1:]
+    return frame.index[:0]
 
 
 def _rows_that_spell(frame: pd.DataFrame, texts: list[str]) -> pd.Index:
     rows = np.arange(len(frame))
     for place, text in enumerate(texts):
+        if not len(rows):
+            break
         values = frame.iloc[:, place]
         values = values if len(rows) == len(frame) else values.iloc[rows]
         if pd.api.types.is_numeric_dtype(values):

@@ -52,7 +52,7 @@ class File:
 
     @cached_property
     def notation(self) -> Notation:
-        if self.decimal or not self.cells.is_text:
+        if self.decimal or not self.cells.has_comma_numbers:
             return Notation(self.decimal)
         sample = self.cells.frame.head(_NOTATION_SAMPLE)
         columns = (

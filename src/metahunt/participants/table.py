@@ -20,6 +20,8 @@ from metahunt.participants.stacking import Codebook, File, Stack
 from metahunt.participants.values import arms_of, is_numeric, levels_of, numbers_of
 from metahunt.study.settings import DataSettings
 
+_MANY_ROWS = 100_000
+
 
 @dataclass(frozen=True)
 class Participants:
@@ -125,7 +127,8 @@ def read_participants(
         table.add_hypothesis(name)
     table.mark_files()
     recoder.check_missing_codes(table.wild)
-    frame = pd.DataFrame(table.columns, copy=False)
+    # A copy joins the columns into one block, which is quicker to split but doubles the memory.
+    frame = pd.DataFrame(table.columns, copy=len(sites) < _MANY_ROWS)
     found: list[str | None] = [*notes, *table.wild, *oddities.identical_site_notes(frame)]
     for name in study.hypotheses if outcomes else []:
         found.append(oddities.separate_rows_note(frame, name, study.covariates))
@@ -213,6 +216,14 @@ class _Table:
             arm = self._column(stack, hypothesis.treatment)
             self.recoder.require(arm, [*hypothesis.treated, *hypothesis.control], key)
             own["t"] = arms_of(arm, hypothesis, key)
+            hypotheses = self.recoder.study.hypotheses.values()
+            alike = [
+                h
+                for h in hypotheses
+                if (h.treatment, h.data) == (hypothesis.treatment, hypothesis.data)
+            ]
+            if hypothesis is alike[0] and (note := oddities.other_arms_note(arm, alike)):
+                self.recoder.notes.append(note)
         if isinstance(chance := hypothesis.assignment_probability, str):
             own["p"] = _probabilities(self._column(stack, chance))
         elif chance is not None:

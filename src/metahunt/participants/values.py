@@ -14,8 +14,13 @@ from metahunt.study.sections import Hypothesis
 
 MAX_LEVELS = 100
 CONTROL_WORDS = {"control", "placebo", "untreated", "usual care", "no", "none"}
-_ISO_DATE = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"
-_OTHER_DATE = r"(\d{1,4}[/.-]\d\d?[/.-]\d{2,4}|\d\d?[ -]?[A-Za-z]{3}[ -]?\d{2,4})([ T:]\d.*)?"
+_WITH_UNIT = r"[$€£]\s?-?[\d.,]+|-?[\d.,]+(\s?[%$€£]|\s[^\W\d]+)"  # 12%, $5 or 43 years
+_MOST_STEPS = 10  # a few such values, as doses, are as likely to be meant as levels
+_TIME = r"([ T]\d\d?:\d\d.*)?"
+_ISO_DATE = rf"\d{{4}}-\d\d-\d\d{_TIME}"
+_CLEAR_DATE = rf"(\d{{4}}/\d\d?/\d\d?|\d\d?[ -]?[A-Za-z]{{3}}[ -]?\d{{4}}){_TIME}"
+# The order of day and month, or the century, is not known.
+_OTHER_DATE = rf"(\d{{1,4}}[/.-]\d\d?[/.-]\d{{2,4}}|\d\d?[ -][A-Za-z]{{3}}[ -]\d\d){_TIME}"
 
 
 def _read_words(column: Column) -> tuple[Array, Array]:
@@ -24,11 +29,15 @@ def _read_words(column: Column) -> tuple[Array, Array]:
     keys = words.str.lower()
     is_gap = keys.isin(NOT_A_NUMBER).to_numpy()
     numbers = np.full(len(words), np.nan)
-    is_answer, is_date = keys.isin(YES | NO).to_numpy(), words.str.fullmatch(_ISO_DATE).to_numpy()
+    is_answer = keys.isin(YES | NO).to_numpy()
+    is_iso, is_clear = words.str.fullmatch(_ISO_DATE), words.str.fullmatch(_CLEAR_DATE)
     if is_answer.any() and np.isin(column.numbers[~np.isnan(column.numbers)], [0, 1]).all():
         numbers = np.where(is_answer, keys.isin(YES), np.nan)
-    elif is_date.any() and np.isnan(column.numbers).all():
-        dates = pd.to_datetime(words.where(is_date), format="ISO8601", errors="coerce", utc=True)
+    elif (is_iso | is_clear).any() and np.isnan(column.numbers).all():
+        form = "mixed" if is_clear.any() else "ISO8601"  # which is far quicker
+        dates = pd.to_datetime(
+            words.where(is_iso | is_clear), format=form, errors="coerce", utc=True
+        )
         numbers = ((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy()
     return numbers, np.isnan(numbers) & ~is_gap
 
@@ -56,11 +65,12 @@ def numbers_of(column: Column, remedy: str = "") -> Array:
 
 def as_numbers(texts: pd.Series, place: str, decimal: str | None = None) -> pd.Series:
     """A column of `read_cells` as numbers. `place` names it in errors."""
-    numbers, _, doubt = Notation(decimal).read(texts.astype(str))
+    numbers, _, doubts = Notation(decimal).read(texts.astype(str))
     bad = np.isnan(numbers) & ~texts.str.lower().isin(["", *NOT_A_NUMBER])
     if bad.any():
-        value, fault = doubt or (texts[bad].iloc[0], "is not a number. Correct it")
-        raise InputError(f"{place}, row {(texts == value).idxmax()}: {value!r} {fault}.")
+        value = texts[bad].iloc[0]
+        fault = doubts.get(value, "is not a number. Correct it")
+        raise InputError(f"{place}, row {bad.idxmax()}: {value!r} {fault}.")
     return pd.Series(numbers, texts.index)
 
 
@@ -75,7 +85,8 @@ def is_numeric(column: Column) -> bool:
         return bool(is_answer.any()) or not column.is_category
     if column.is_category or is_answer.any():
         return False
-    if all(re.fullmatch(_OTHER_DATE, word) for word in words):
+    forms = [_OTHER_DATE, _WITH_UNIT] if len(words) > _MOST_STEPS else [_OTHER_DATE]
+    if any(all(re.fullmatch(form, word) for word in words) for form in forms):
         return True
     read = np.where(np.isnan(column.numbers), column.by_word(numbers, np.nan), column.numbers)
     read = read[~np.isnan(read)]

@@ -28,7 +28,7 @@ class Cells:
     header: Sequence[object] = ()  # all of the file's columns, read or not
     labels: dict[str, dict[object, str]] = field(default_factory=dict)  # by column and code
     notes: list[str] = field(default_factory=list)
-    is_text: bool = False  # the format stores no types
+    has_comma_numbers: bool = False  # a text file, with a value such as 1,5 near its top
     record: str | None = None  # the column that names the person, if one has several rows
 
 

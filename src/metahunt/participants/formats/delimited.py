@@ -7,6 +7,7 @@ message can name the row at fault.
 import codecs
 import csv
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -41,6 +42,7 @@ class _Shape:
     rows_above: int  # the title, the header and any descriptions
     lines_above: int
     names_found: int
+    has_comma_numbers: bool
     escape: str | None = None
     padded: bool = False  # spaces stand between a separator and a quote
 
@@ -76,7 +78,7 @@ def read_delimited(path: Path, request: Request) -> Cells:
         request.source,
         shape.header,
         notes=notes,
-        is_text=True,
+        has_comma_numbers=shape.has_comma_numbers,
         record=record_column(shape.header, places),
     )
 
@@ -101,13 +103,14 @@ def _shape(lines: list[str], request: Request) -> _Shape:
     sample = "".join(lines)
     if not sample.strip():
         raise InputError(f"{request.source} is empty.")
-    if "\0" in sample:
+    if "\0" in lines[0]:
         raise UnicodeError
     shapes = [_shape_with(separator, lines, request) for separator in ",;\t|"]
     best = max(shapes, key=lambda shape: (shape.names_found, len(shape.header)))
-    if len(best.header) == 1 and not best.names_found:  # names and titles hold spaces too
-        return _shape_with(" ", lines, request)
-    return best
+    if best.names_found:
+        return best
+    spaced = _shape_with(" ", lines, request)  # tried last, since names and titles hold spaces too
+    return spaced if spaced.names_found or len(best.header) == 1 else best
 
 
 def _shape_with(separator: str, lines: list[str], request: Request) -> _Shape:
@@ -123,9 +126,9 @@ def _shape_with(separator: str, lines: list[str], request: Request) -> _Shape:
     above = place + 1 + description_rows(rows[place], rows[place + 1 :])
     header, body = rows[place], [row for row in rows[above:] if any(row)]
     text = "".join(lines[ends[above - 1] :])
-    shape = _Shape(
-        separator, header, above, ends[above - 1], found, padded=f'{separator} "' in text
-    )
+    has_commas = bool(re.search(r'"[-+]?\d*,\d' if separator == "," else r"\d,\d", text))
+    padded = f'{separator} "' in text
+    shape = _Shape(separator, header, above, ends[above - 1], found, has_commas, padded=padded)
     # An unquoted decimal comma also adds a cell to every row, so commas need R's quotes as proof.
     if _has_row_names(header, body) and (separator != "," or text.startswith('"')):
         return replace(shape, header=["", *header], escape=_R_ESCAPE)

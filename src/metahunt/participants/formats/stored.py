@@ -19,6 +19,7 @@ READSTAT_READERS = {
     ".sas7bdat": "read_sas7bdat",
     ".xpt": "read_xport",
 }
+_XPORT_RECORD = 80  # bytes
 _SECONDS_A_DAY = 86_400
 
 
@@ -48,6 +49,9 @@ def read_statistical(path: Path, request: Request) -> Cells:
     """SPSS, Stata and SAS. Values that the file declares missing are missing."""
     import pyreadstat
 
+    if path.suffix.lower() == ".xpt" and path.stat().st_size % _XPORT_RECORD:
+        # The format stores no count of rows, so the library would not notice.
+        raise InputError(f"{request.source} is cut short. Copy or export it again.")
     read = getattr(pyreadstat, READSTAT_READERS[path.suffix.lower()])
     options = {} if _fixes_its_encoding(path) else {"encoding": request.encoding}
     described = read(str(path), metadataonly=True, **options)[1]
