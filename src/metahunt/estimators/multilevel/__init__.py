@@ -1,0 +1,1 @@
+"""The default model: sites share what was not shrunk, and the shrinking happens once."""

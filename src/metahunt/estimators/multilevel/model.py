@@ -1,0 +1,220 @@
+"""The multilevel model: a site's function is its average, plus a shape that averages to 0 there.
+
+The shape is learned within sites. It carries each site's average to a reference population, and
+what is left, the level, is regressed on the site covariates.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from metahunt.core.arrays import Array
+from metahunt.core.errors import InputError
+from metahunt.estimators.hunt.weight_models.priors import Prior, learned_prior
+from metahunt.estimators.multilevel.data import Grid, Summary, Target
+from metahunt.estimators.multilevel.heterogeneity import TARGET_WILD_FACTOR
+from metahunt.estimators.multilevel.level import Level, LevelEvidence
+from metahunt.estimators.multilevel.moderation import Moderation, Slopes
+from metahunt.estimators.multilevel.noise import Noise, filled_sizes, usable_variances
+from metahunt.estimators.multilevel.predictive import EXPECTED, OWN, UNBOUNDED, Mixture, Predictive
+from metahunt.estimators.multilevel.screening import Library
+from metahunt.estimators.multilevel.shape import Shape, Within
+from metahunt.estimators.multilevel.site_models import Curve, SiteModels
+
+_MOST_MODERATORS = 12  # columns of site covariates; more are reduced to principal components
+_SHARING_STEPS = 8
+
+
+class Sources:
+    """One function's summaries, in the order of the library's sites.
+
+    Only work that uses one site at a time is done here, so any site can be left out of a fit.
+    """
+
+    def __init__(
+        self,
+        library: Library,
+        summaries: Sequence[Summary],
+        grid: Grid | None = None,
+        bounds: tuple[float, float] = UNBOUNDED,
+    ) -> None:
+        if len(summaries) != len(library.design.matrix):
+            raise InputError("The site covariates need one row for each summary.")
+        self.library, self.grid, self.bounds = library, grid or Grid.plain(), bounds
+        self.estimates = np.array([s.estimate for s in summaries], dtype=float)
+        self.variances = np.array([s.variance for s in summaries], dtype=float)
+        self.study_variances = np.array([s.study_variance or s.variance for s in summaries], float)
+        self.sizes = np.array([s.size or np.nan for s in summaries], dtype=float)
+        moments = [s.moments if s.moments and len(s.moments.columns) else None for s in summaries]
+        self.has_moments = np.array([own is not None for own in moments])
+        self.has_values = np.array([s.values is not None for s in summaries])
+        self.only_values = self.has_values & ~self.has_moments
+        self.within = Within(list(filter(None, moments)), self.grid) if any(moments) else None
+        self.models = None
+        if values := [s.values for s in summaries if s.values is not None]:
+            self.models = SiteModels(values, filled_sizes(self.sizes)[self.has_values], self.grid)
+
+    def fit(self, without: int | None = None) -> "Posterior":
+        return Posterior(self, np.arange(len(self.estimates)) != without)
+
+    @cached_property
+    def moderator_axes(self) -> Array:
+        matrix = self.library.design.matrix
+        if matrix.shape[1] <= _MOST_MODERATORS:
+            return np.eye(matrix.shape[1])
+        return np.linalg.svd(matrix, full_matrices=False)[2][:_MOST_MODERATORS].T
+
+
+class Posterior:
+    def __init__(self, sources: Sources, used: Array) -> None:
+        """`used` is a mask of the sources. Nothing here may depend on the others' outcomes."""
+        if used.sum() < 2:
+            raise InputError("A prediction needs at least 2 source sites.")
+        self.sources, self.used, self.prior = sources, used, Prior()
+        self.shape: Shape | None = None
+        within, informative = sources.within, np.flatnonzero(used[sources.has_moments])
+        if within is not None and within.totals[informative].any():
+            self.shape = Shape(within, informative)
+        sizes = sources.sizes[used]
+        variances = usable_variances(sources.variances[used], sizes, sources.estimates[used])
+        spread = np.sqrt(np.median(variances * np.nan_to_num(sizes)))
+        self._reference, levels, variances = self._at_reference(variances)
+        self._carried = sources.estimates[used] - levels
+        self.evidence = LevelEvidence(
+            sources.library, np.flatnonzero(used), levels, variances, spread
+        )
+
+    @cached_property
+    def level(self) -> Level:
+        return Level(self.evidence, self.prior)
+
+    @cached_property
+    def noise(self) -> Noise:
+        sources, used = self.sources, self.used
+        sizes = sources.sizes[used]
+        variances = usable_variances(sources.study_variances[used], sizes, sources.estimates[used])
+        return Noise.of(variances, sizes, self.shape.unit**2 if self.shape else 0.0)
+
+    def site_effects(self) -> Mixture:
+        """Each used source's true average, given all of them."""
+        own = self.level.sources()
+        means = own.means + self._carried
+        return Mixture(self.level.weights, means, own.variances, self.sources.bounds)
+
+    def predict(self, target: Target) -> Predictive:
+        grid = self.sources.grid
+        points = np.arange(len(grid.weights)) if target.points is None else target.points
+        weights = grid.weights[points] if target.weights is None else target.weights
+        weights, columns = weights / weights.sum(), grid.columns[points]
+        centre = weights @ columns
+        if target.moments is not None:
+            centre = grid.completed(target.moments).means
+        slopes = self._slopes(target.covariates)
+        curve = self._curve(slopes, points)
+        # What all sites share carries the level from the reference population to the target's.
+        # The rest of the shape averages to 0 at the target, as each source's own did there.
+        shared, distance = curve.coefficients - slopes.means, centre - self._reference
+        factors = np.hstack([slopes.error, slopes.deviation])
+        mixing = block_diag(np.ones((1, 2)), factors)
+        mixing[0, 2:] = -centre @ factors
+        if self.shape is not None:
+            shared = shared + self.shape.unit * self.shape.common.means
+            mixing[0, 2 : 2 + len(centre)] += self.shape.unit * distance @ self.shape.common.root
+        constant = distance @ shared - centre @ curve.coefficients
+        chances, means, variances = self._components(target.covariates, slopes)
+        return Predictive(
+            grid=grid,
+            columns=columns,
+            point_weights=weights,
+            centre=centre,
+            coefficients=np.append(constant, curve.coefficients),
+            offset=curve.offset,
+            rough=curve.rough,
+            mixing=mixing,
+            weights=chances,
+            means=means,
+            variances=variances,
+            learned=np.zeros((*means.shape, 0)),
+            noise=self.noise,
+            bounds=self.sources.bounds,
+        )
+
+    def _at_reference(self, variances: Array) -> tuple[Array, Array, Array]:
+        """The reference population's basis means; and each site's average there, with variance.
+
+        A site with only an estimate is taken to be like the reference population.
+        """
+        sources, used, shape = self.sources, self.used, self.shape
+        reference, levels = sources.grid.means, sources.estimates.copy()
+        if sources.models is not None:
+            # A site without moments gets there by its own model.
+            only = sources.only_values
+            levels[only] = sources.models.averages[only[sources.has_values]]
+        if shape is not None:
+            means, rows = shape.within.means[shape.used], sources.has_moments[used]
+            if not (used & sources.only_values).any():
+                reference = means.mean(axis=0)
+            distances = shape.unit * (means - reference)
+            levels[used & sources.has_moments] -= distances @ shape.common.means
+            variances[rows] *= shape.unexplained()
+            # The slopes' error is common to the sites, so only its spread blurs their levels.
+            blur = (distances - distances.mean(axis=0)) @ shape.common.root
+            variances[rows] += (blur**2).sum(axis=1)
+        return reference, levels[used], variances
+
+    def _components(self, covariates: Array, slopes: Slopes) -> tuple[Array, Array, Array]:
+        """Weights, and the factors' means and variances, for each τ, δ and tame or wild target."""
+        level, chance = self.level, self.evidence.wildness.chance
+        expected = level.expected(covariates[None])
+        node, wild, band = np.indices((len(level.weights), 2, len(slopes.weights))).reshape(3, -1)
+        first_deviation = 2 + slopes.error.shape[1]
+        means = np.zeros((len(node), first_deviation + slopes.deviation.shape[1]))
+        means[:, EXPECTED] = expected.means[node, 0]
+        variances = np.ones_like(means)
+        variances[:, EXPECTED] = expected.variances[node, 0]
+        variances[:, OWN] = level.between[node] * TARGET_WILD_FACTOR ** (2 * wild)
+        variances[:, first_deviation:] = slopes.squares[band, None]
+        weights = level.weights[node] * np.where(wild, chance, 1 - chance) * slopes.weights[band]
+        return weights, means, variances
+
+    @cached_property
+    def _moderation(self) -> Moderation:
+        assert self.shape is not None
+        covariates = self.sources.library.design.matrix[self.used & self.sources.has_moments]
+        return Moderation(self.shape, covariates @ self.sources.moderator_axes)
+
+    def _slopes(self, covariates: Array) -> Slopes:
+        if self.shape is None:
+            return Slopes.flat(len(self._reference))
+        return self._moderation.at(covariates @ self.sources.moderator_axes)
+
+    def _curve(self, slopes: Slopes, points: Array) -> Curve:
+        """The slopes, with what the sites' own models add."""
+        sources, models, shape = self.sources, self.sources.models, self.shape
+        rough = np.full(len(points), slopes.beyond_last_curve(sources.grid))
+        curve = Curve(slopes.means, np.zeros(len(points)), rough)
+        if models is None:
+            return curve
+        curve = models.with_remainder(curve, np.flatnonzero(self.used[sources.has_values]), points)
+        alone = np.flatnonzero((self.used & sources.only_values)[sources.has_values])
+        if not len(alone):
+            return curve
+        rows = shape.within.sizes[shape.used].sum() if shape else 0
+        error = shape.unit**2 * len(shape.within.varying) / rows if shape else 0
+        return models.blended(curve, error, rows, alone, points)
+
+
+def share_evidence(posteriors: Sequence[Posterior]) -> None:
+    """Let hypotheses with the same site covariates learn together which of them matter.
+
+    Call it before any of them predicts.
+    """
+    screens = {p: p.evidence.screen for p in posteriors if p.evidence.screen is not None}
+    if len(screens) > 1:
+        prior = Prior()
+        for _ in range(_SHARING_STEPS):
+            prior = learned_prior([screen.beliefs(prior) for screen in screens.values()])
+        for posterior in screens:
+            posterior.prior = prior

@@ -1,0 +1,73 @@
+"""Sampling variances that can be trusted as weights.
+
+For small sites and skewed or rare outcomes, a site's estimated variance rises and falls with its
+estimate, so weighting by it biases the pooled mean. Variances are therefore drawn together,
+unless they differ by more than such noise can explain.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from metahunt.core.arrays import Array
+
+# A log variance from n rows has variance (kurtosis − 1) / n. This is the value for a 3% event
+# rate. Assuming too much costs a little efficiency, whereas too little costs a bias.
+_KURTOSIS = 30.0
+_QUANTILES = (np.arange(5) + 0.5) / 5
+_BORROWED_ROWS = 5.0  # so that a site without events has a variance
+
+
+def moderated(per_row: Array, sizes: Array) -> Array:
+    """Each site's variance per row, given all the sites'."""
+    if not (per_row > 0).any():
+        return per_row
+    typical = np.exp(np.log(per_row[per_row > 0]).mean())
+    logs = np.log((sizes * per_row + _BORROWED_ROWS * typical) / (sizes + _BORROWED_ROWS) / typical)
+    noise = _KURTOSIS / sizes
+    precision = 1 / (noise + logs.var())
+    logs -= precision @ logs / precision.sum()
+    real = max(precision @ (logs**2 * len(logs) / max(len(logs) - 1, 1) - noise), 0)
+    real /= precision.sum()
+    relative = np.exp(logs * real / (real + noise))
+    return relative * np.average(per_row / relative, weights=precision)
+
+
+def usable_variances(variances: Array, sizes: Array, estimates: Array) -> Array:
+    """Moderated where they were estimated from a known number of rows, and never 0."""
+    variances, estimated = variances.copy(), np.isfinite(sizes)
+    rows = sizes[estimated]
+    variances[estimated] = moderated(variances[estimated] * rows, rows) / rows
+    least = 1e-12 * (estimates.var() + variances.mean()) or 1e-24 * (estimates[0] ** 2 or 1)
+    return np.maximum(variances, least)
+
+
+def filled_sizes(sizes: Array) -> Array:
+    """A site of unknown size counts as one of median size."""
+    known = np.isfinite(sizes)
+    return np.where(known, sizes, np.median(sizes[known]) if known.any() else 1)
+
+
+@dataclass(frozen=True)
+class Noise:
+    """How precise a study at a new site would be, if it were like the sources'."""
+
+    per_row: Array  # equally likely values of size × the variance of its estimate
+    size: float | None  # the median source's; None if no source gave one
+    residual: float  # the variance of one person's score about the function; 0 if unknown
+
+    @classmethod
+    def of(cls, variances: Array, sizes: Array, residual: float) -> "Noise":
+        size = float(np.median(filled_sizes(sizes))) if np.isfinite(sizes).any() else None
+        return cls(np.quantile(variances * filled_sizes(sizes), _QUANTILES), size, residual)
+
+    def variances(self, size: float | None) -> Array:
+        """Without the sources' sizes, only a study like theirs can be described."""
+        return self.per_row / (size or self.size) if self.size else self.per_row
+
+    def of_pilot(self, variance: float, size: float | None) -> float:
+        """A small pilot's own variance is unreliable, so the sources' is mixed in."""
+        if not (size and self.size):
+            return variance
+        typical = self.per_row.mean() / size
+        return float((size * variance + _KURTOSIS * typical) / (size + _KURTOSIS))
