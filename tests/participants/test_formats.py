@@ -165,7 +165,7 @@ def test_rows_that_are_left_out_or_cut_short_are_announced(trial, clean):
     header = trial.text.splitlines()[0]
     assert_frame_equal(trial.read(f"{trial.text}\n,,,,,,\n{header}\n"), clean)
     (note,) = trial.notes
-    assert "repeat the header" in note and "row 100" in note
+    assert "repeat of the header" in note and "row 100" in note
     assert_frame_equal(trial.read(trial.text + "Total,,4000,,2352,,1280\n"), clean)
     assert "totals" in trial.notes[0]
     assert "fewer values than column names" in trial.check(trial.text + "Cork,control,4")

@@ -212,4 +212,6 @@ def test_a_skewed_column_has_no_wild_value(trial):
 
 
 def test_a_mistyped_arm_does_not_vanish_unannounced(trial):
-    assert "rows hold 'contol'" in trial.check(with_cells(trial.rows, "arm", "contol", 2))
+    assert "'contol' is neither treated nor control" in trial.check(
+        with_cells(trial.rows, "arm", "contol", 2)
+    )

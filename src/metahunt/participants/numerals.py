@@ -37,6 +37,10 @@ def number_text(number: float) -> str:
     return str(int(number)) if float(number).is_integer() else repr(float(number))
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
 def code_number(code: object) -> float | None:
     """The number that a code spells, if it spells one."""
     text = folded(code).replace("−", "-")

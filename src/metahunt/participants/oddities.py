@@ -7,7 +7,7 @@ from metahunt.core.arrays import Array
 from metahunt.core.errors import listing
 from metahunt.core.names import folded
 from metahunt.participants.column import Column
-from metahunt.participants.numerals import NO, YES, number_text
+from metahunt.participants.numerals import NO, YES, counted, number_text
 from metahunt.study.sections import Hypothesis
 
 _WILD_GAP = 3  # times the range of all other values; a skewed tail thins out more gradually
@@ -33,7 +33,7 @@ def wild_value_note(column: Column, numbers: Array, name: str) -> str | None:
             if wild.sum() < len(ordered) / 2:
                 return (
                     f"{name}: {listing(map(number_text, np.unique(numbers[wild])))}, in "
-                    f"{wild.sum():,} rows, lies far from all other values ({rest[0]:g} to "
+                    f"{counted(wild.sum(), 'row')}, lies far from all other values ({rest[0]:g} to "
                     f"{rest[-1]:g}); the first is in {column.place(wild)}. If it is a code or a "
                     f"mistake, set data.missing or columns.{name}.range."
                 )
@@ -60,8 +60,8 @@ def other_arms_note(column: Column, hypotheses: list[Hypothesis]) -> str | None:
     used = column.matches(code for own in hypotheses for code in (*own.treated, *own.control))
     if (rest := ~(used | column.is_empty | column.gaps())).any():
         return (
-            f"{column.name}: {rest.sum():,} rows hold {column.take(rest).values_present()}, which "
-            "is neither treated nor control, and are left out."
+            f"{column.name}: {column.take(rest).values_present()} is neither treated nor control, "
+            f"which leaves out {counted(rest.sum(), 'row')}."
         )
     return None
 

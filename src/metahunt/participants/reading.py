@@ -13,6 +13,7 @@ from metahunt.participants.formats import stored
 from metahunt.participants.formats.cells import Cells, Request
 from metahunt.participants.formats.compressed import refuse_too_large, unpacked
 from metahunt.participants.formats.delimited import read_delimited
+from metahunt.participants.numerals import counted
 from metahunt.study.sections import Data
 
 _TOTALS = ("total", "totals", "grand total")
@@ -96,13 +97,18 @@ def _drop_rows_without_data(cells: Cells) -> None:
         return
     headers = _rows_that_spell(frame, [folded(name) for name in frame])
     empty = _rows_that_spell(frame, [""] * frame.shape[1])
-    faults = (headers, "repeat the header"), (empty, "are empty in every column used")
-    for rows, fault in (*faults, (totals := _row_of_totals(frame), "hold totals")):
-        if len(rows):
-            cells.notes.append(
-                f"{cells.source}: {len(rows):,} rows {fault} and are left out; the first is row "
-                f"{rows[0]}."
-            )
+    totals = _row_of_totals(frame)
+    faults = {
+        "a repeat of the header": headers,
+        "empty in every column used": empty,
+        "a row of totals": totals,
+    }
+    cells.notes += [
+        f"{cells.source}: {counted(len(rows), 'row')} left out as {fault}; the first is "
+        f"row {rows[0]}."
+        for fault, rows in faults.items()
+        if len(rows)
+    ]
     if len(gone := headers.union(empty).union(totals)):
         cells.frame = frame.drop(index=gone)
 

@@ -8,7 +8,13 @@ import numpy as np
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError, listing
 from metahunt.participants.column import Column
-from metahunt.participants.numerals import NOT_A_NUMBER, SPREADSHEET_GAPS, code_number, token
+from metahunt.participants.numerals import (
+    NOT_A_NUMBER,
+    SPREADSHEET_GAPS,
+    code_number,
+    counted,
+    token,
+)
 from metahunt.participants.stacking import Codebook, Stack
 from metahunt.participants.values import numbers_of
 from metahunt.study import sections
@@ -99,8 +105,8 @@ class Recoder:
             )
         if outside.any():
             self.notes.append(
-                f"{name}: {outside.sum():,} values outside {low:g} to {high:g} are set to missing; "
-                f"the first is in {column.place(outside)}."
+                f"{name}: {counted(outside.sum(), 'value')} outside {low:g} to {high:g} set to "
+                f"missing; the first is in {column.place(outside)}."
             )
         return column.with_value(outside, None)
 
