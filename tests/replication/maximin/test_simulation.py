@@ -13,6 +13,7 @@ from metahunt.replication.maximin.simulation.intervals import simulate_intervals
 from metahunt.replication.maximin.simulation.report import write_simulation_report
 from metahunt.replication.maximin.simulation.scores import interval_scores, survival_scores
 from metahunt.replication.maximin.simulation.settings import load_settings
+from metahunt.study.replications import MaximinSimulation
 
 REFERENCE = Path(__file__).parents[2] / "reference" / "maximin" / "settings.json"
 
@@ -84,10 +85,12 @@ def test_survmaximin_protects_the_contrary_centre():
 
 
 def test_the_report_sets_our_rows_beside_the_talks(resampling, tmp_path):
-    part = {"covariates": 30, "repetitions": 60, "resamples": 60}
-    write_simulation_report(
-        tmp_path, {"intervals": part, "resampling": part}, resampling, resampling
+    study = MaximinSimulation(
+        analysis="maximin_simulation",
+        intervals={"covariates": 30, "repetitions": 60},
+        resampling={"repetitions": 60, "resamples": 60},
     )
+    write_simulation_report(tmp_path, study, resampling, resampling)
     table = pd.read_csv(tmp_path / "tables" / "intervals.csv", index_col=["Setting", "Source"])
     assert table.Length["I-10", "talk"] == 0.315
     regular = resampling[resampling.setting == "I-10"]
