@@ -10,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 
 from metahunt.core.names import composed
 from metahunt.study.base import DISTINCT, Name, Names, Probability, Settings
+from metahunt.study.estimand import Estimand
 from metahunt.study.roles import check_roles
 from metahunt.study.sections import (
     TASKS,
@@ -63,6 +64,9 @@ class DesignSettings(Settings):
     def covariates_of(self, hypothesis: str, task: str) -> list[str]:
         unused = self.hypotheses[hypothesis].not_for_effect if task == "causal" else []
         return [name for name in self.covariates if name not in unused]
+
+    def estimand(self, hypothesis: str, task: str) -> Estimand:
+        return Estimand(task, outcome=self.hypotheses[hypothesis].outcome)
 
     def is_randomised(self, hypothesis: str) -> bool | None:
         """None if the study does not say."""
