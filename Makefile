@@ -1,16 +1,24 @@
 PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+LOWEST_TESTS := tests/participants tests/methods tests/test_analyse.py
 
-.PHONY: run install test test-slurm lint reproduce
+.PHONY: run install test test-lowest test-slurm lint reproduce
 
 run: install
 	$(BIN)/metahunt run --cores $(CORES)
 
 install: .venv/installed-survival
 
-test: .venv/installed-test
+test: .venv/installed-test .venv/installed-survival
 	$(BIN)/pytest -n auto --dist loadgroup
+
+# The oldest versions that pyproject.toml allows, on the tests that need no workflow.
+test-lowest: .venv/installed-lint
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable ".[test]"
+	.venv/lowest/bin/pytest -n auto -q -p no:cacheprovider $(LOWEST_TESTS)
 
 test-slurm: .venv/installed-test .venv/installed-slurm
 	$(BIN)/pytest -m slurm
@@ -31,6 +39,11 @@ reproduce: install
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
+# Where ecos has no wheel it would need a compiler, so SurvMaximin is left out there.
+.venv/installed-survival: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --only-binary ecos --editable ".[survival]" || $(INSTALL) --editable .
+	touch $@
+
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	$(INSTALL) --editable ".[$*]"
 	touch $@

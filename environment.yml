@@ -6,6 +6,4 @@ dependencies:
   - pip
   - pip:
       - --constraint constraints.txt
-      - snakemake[reports]==9.27.2
-      - econml==0.17.1
-      - --editable .[survival]
+      - --editable .

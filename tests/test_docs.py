@@ -11,6 +11,8 @@ PAGES = [ROOT / "README.md", ROOT / "config" / "README.md", *sorted((ROOT / "doc
     "page", [p for p in PAGES if "```python" in p.read_text()], ids=lambda p: p.name
 )
 def test_python_examples_run(page, tmp_path, monkeypatch):
+    if "SurvMaximin()" in page.read_text():
+        pytest.importorskip("sksurv")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     names = {}

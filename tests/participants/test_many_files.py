@@ -28,7 +28,7 @@ def test_formats_column_orders_and_codings_may_differ(trial, clean):
     trial.coded("d.dta", fourth, arm={2: "coaching", 1: "control"}, gender={0: "male", 1: "female"})
     frame = trial.read(["a.xlsx", "b.csv", "c.sav", "d.dta"])
     frame["x:gender"] = frame["x:gender"].map(trial.participants.labels["gender"])
-    assert_frame_equal(frame, clean)
+    assert_frame_equal(frame.astype(clean.dtypes), clean)
 
 
 def test_a_code_with_two_meanings_is_refused(trial):

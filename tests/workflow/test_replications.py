@@ -1,10 +1,12 @@
 """The replications that need no data, as workflows."""
 
 import pandas as pd
+import pytest
 from helpers import METAHUNT, shell
 
 
 def test_the_quick_maximin_configuration(tmp_path):
+    pytest.importorskip("sksurv")
     shell(METAHUNT, "run", "maximin-quick", "--out", tmp_path)
     table = pd.read_csv(tmp_path / "tables" / "intervals.csv")
     lengths = table.pivot(index="Setting", columns="Source", values="Length")

@@ -13,6 +13,7 @@ import pyarrow as pa
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError, listing
 from metahunt.core.names import composed, folded
+from metahunt.core.text import TEXT
 from metahunt.participants.formats.cells import Cells
 from metahunt.participants.numerals import (
     NO,
@@ -25,7 +26,7 @@ from metahunt.participants.numerals import (
     token,
 )
 
-_NO_WORDS = pd.CategoricalDtype(pd.Index([], dtype="str"))
+_NO_WORDS = pd.CategoricalDtype(pd.Index([], dtype=TEXT))
 
 
 @dataclass(frozen=True)
@@ -291,7 +292,7 @@ class Column:
 
 def spread(codes: Array, values: Sequence[str | None]) -> pd.Series:
     """The text of each cell, from its position among `values`."""
-    return pd.Series(pd.array(values, dtype="str").take(codes, allow_fill=True))
+    return pd.Series(pd.array(values, dtype=TEXT).take(codes, allow_fill=True))
 
 
 def _no_text(size: int) -> pd.Categorical:
@@ -302,14 +303,14 @@ def _categorical(codes: Array, words: Any) -> pd.Categorical:
     """`words` may repeat, be missing, or go unused; the result's categories do none of these."""
     used = np.zeros(len(words) + 1, bool)
     used[codes] = True
-    merged, distinct = pd.Series(words, dtype="str").where(used[:-1]).factorize()
+    merged, distinct = pd.Series(words, dtype=TEXT).where(used[:-1]).factorize()
     return pd.Categorical.from_codes(np.append(merged, -1)[codes], distinct, validate=False)
 
 
 def _stored(values: pd.Series, as_names: bool) -> tuple[Array, pd.Series | None]:
     """The finite numbers that a column stores, and its other cells as text."""
     if values.dtype != object and pd.api.types.is_string_dtype(values.dtype):
-        return np.broadcast_to(np.nan, len(values)), values.astype(str)
+        return np.broadcast_to(np.nan, len(values)), values.astype(TEXT)
     is_number = pd.api.types.is_any_real_numeric_dtype(values)
     if is_number and not as_names and getattr(values.dtype, "itemsize", 8) != 4:
         numbers = values.to_numpy(float, na_value=np.nan)

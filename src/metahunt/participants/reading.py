@@ -8,6 +8,7 @@ import pandas as pd
 
 from metahunt.core.errors import InputError
 from metahunt.core.names import folded
+from metahunt.core.text import TEXT
 from metahunt.participants.column import Column
 from metahunt.participants.formats import stored
 from metahunt.participants.formats.cells import Cells, Request
@@ -116,7 +117,7 @@ def _drop_rows_without_data(cells: Cells) -> None:
 def _row_of_totals(frame: pd.DataFrame) -> pd.Index:
     """The last row, if it alone has a word such as Total in some column."""
     for name, cell in frame.iloc[-1].items() if len(frame) > 1 else ():
-        if folded(cell).rstrip(":") in _TOTALS and (frame[name].astype(str) == cell).sum() == 1:
+        if folded(cell).rstrip(":") in _TOTALS and (frame[name].astype(TEXT) == cell).sum() == 1:
             return frame.index[-1:]
     return frame.index[:0]
 
@@ -131,6 +132,6 @@ def _rows_that_spell(frame: pd.DataFrame, texts: list[str]) -> pd.Index:
         if pd.api.types.is_numeric_dtype(values):
             rows = rows[values.isna().to_numpy() & (text == "")]
         else:
-            spelled = values.astype(str).fillna("").str.strip(" \t\ufeff").str.lower()
+            spelled = values.astype(TEXT).fillna("").str.strip(" \t\ufeff").str.lower()
             rows = rows[(spelled == text).to_numpy()]
     return frame.index[rows]

@@ -8,6 +8,7 @@ import pandas as pd
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError, listing
 from metahunt.core.names import composed, folded
+from metahunt.core.text import TEXT
 from metahunt.participants.column import Column, spread
 from metahunt.participants.numerals import NO, NOT_A_NUMBER, YES, Notation, token
 from metahunt.study.sections import Hypothesis
@@ -25,7 +26,7 @@ _OTHER_DATE = rf"(\d{{1,4}}[/.-]\d\d?[/.-]\d{{2,4}}|\d\d?[ -][A-Za-z]{{3}}[ -]\d
 
 def _read_words(column: Column) -> tuple[Array, Array]:
     """For each of the column's words: the number that it stands for, and whether it is unread."""
-    words = pd.Series(column.words, dtype="str")
+    words = pd.Series(column.words, dtype=TEXT)
     keys = words.str.lower()
     is_gap = keys.isin(NOT_A_NUMBER).to_numpy()
     numbers = np.full(len(words), np.nan)
@@ -65,7 +66,7 @@ def numbers_of(column: Column, remedy: str = "") -> Array:
 
 def as_numbers(texts: pd.Series, place: str, decimal: str | None = None) -> pd.Series:
     """A column of `read_cells` as numbers. `place` names it in errors."""
-    numbers, _, doubts = Notation(decimal).read(texts.astype(str))
+    numbers, _, doubts = Notation(decimal).read(texts.astype(TEXT))
     bad = np.isnan(numbers) & ~texts.str.lower().isin(["", *NOT_A_NUMBER])
     if bad.any():
         value = texts[bad].iloc[0]
