@@ -84,12 +84,17 @@ def test_metrics_follow_their_definitions():
         for name, centre, half in rows
         for site, benchmark in enumerate([0.0, 2.0, 4.0, 6.0])
     )
-    table = overall_scores(scores_by_hypothesis(estimates)).set_index("method")
-    assert_allclose(table.loc["dr"], [9 / (20 / 3), 0.5, 1, 4 / np.sqrt(20 / 3)])
+    table = overall_scores(scores_by_hypothesis(estimates, 0.2)).set_index("method")
+    # The interval from −1 to 3 misses two of the four benchmarks, by 1 and by 3.
+    score = 4 + 2 / 0.2 * (1 + 3) / 4
+    spread = np.sqrt(20 / 3)
+    assert_allclose(table.loc["dr"], [9 / spread**2, 0.5, 1, 4 / spread, score / spread])
+    unbounded = estimates.assign(upper=estimates["upper"].mask(estimates["site"] == 0, np.inf))
+    assert np.isposinf(overall_scores(scores_by_hypothesis(unbounded, 0.2))["interval_score"]).all()
     assert table["relative_length"].tolist() == [1, 0.25, 2]
 
     def gap(frame):
-        errors = overall_scores(scores_by_hypothesis(frame)).set_index("method")["std_mse"]
+        errors = overall_scores(scores_by_hypothesis(frame, 0.2)).set_index("method")["std_mse"]
         return errors["dr"] - errors["site_mean"]
 
     jackknife = np.sqrt(

@@ -87,7 +87,7 @@ class Findings:
         return self.estimates[self.estimates["task"] == task]
 
     def by_hypothesis(self, task: str) -> pd.DataFrame:
-        return scores_by_hypothesis(self.of_task(task))
+        return scores_by_hypothesis(self.of_task(task), self.study.alpha)
 
     def scores(self, task: str) -> pd.DataFrame:
         return overall_scores(self.by_hypothesis(task))

@@ -6,23 +6,36 @@ import pandas as pd
 from metahunt.core.arrays import Array
 from metahunt.methods.registry import METHODS
 
-METRICS = ["std_mse", "coverage", "relative_length", "length_sd"]
+METRICS = ["std_mse", "coverage", "relative_length", "length_sd", "interval_score"]
 
 
-def scores_by_hypothesis(estimates: pd.DataFrame) -> pd.DataFrame:
+def interval_score(lower: Array, upper: Array, value: Array, alpha: float) -> Array:
+    """The length, plus 2/α times the distance by which the value was missed. Lower is better.
+
+    It is proper: the value's true α/2 and 1 − α/2 quantiles minimise its expectation.
+    """
+    missed = np.maximum(lower - value, 0) + np.maximum(value - upper, 0)
+    return upper - lower + 2 / alpha * missed
+
+
+def scores_by_hypothesis(estimates: pd.DataFrame, alpha: float) -> pd.DataFrame:
     """`estimates` holds one task. Metrics are missing where the benchmark does not vary.
 
-    An infinite interval says nothing, so it has no part in the coverage.
+    An infinite interval says nothing, so it has no part in the coverage. One is enough to make
+    the interval score infinite.
     """
     length = estimates["upper"] - estimates["lower"]
     covered = estimates["benchmark"].between(estimates["lower"], estimates["upper"])
+    lower, upper, benchmark = estimates[["lower", "upper", "benchmark"]].to_numpy(float).T
     frame = estimates.assign(
         error=(estimates["estimate"] - estimates["benchmark"]) ** 2,
         covered=covered.astype(float).where(np.isfinite(length)),
         length=length,
+        score=interval_score(lower, upper, benchmark, alpha),
     )
     groups = frame.groupby(["hypothesis", "method"], sort=False)
-    means, variance = groups[["error", "covered", "length"]].mean(), groups["benchmark"].var()
+    means = groups[["error", "covered", "length", "score"]].mean()
+    variance = groups["benchmark"].var()
     variance = variance.where(variance > 0)
     in_talk = np.array([METHODS[name].in_talk for _, name in means.index], dtype=bool)
     yardsticks = means["length"].where(
@@ -34,6 +47,7 @@ def scores_by_hypothesis(estimates: pd.DataFrame) -> pd.DataFrame:
         "relative_length": means["length"] / yardsticks.groupby("hypothesis").transform("max"),
         "length_sd": means["length"] / np.sqrt(variance),
         "sites": groups.size(),
+        "interval_score": means["score"] / np.sqrt(variance),
     }
     return pd.DataFrame(columns).reset_index()
 

@@ -13,6 +13,7 @@ HEADINGS = {
     "coverage": "Coverage",
     "relative_length": "Relative length",
     "length_sd": "Length / SD",
+    "interval_score": "Interval score",
 }
 
 

@@ -15,7 +15,8 @@ _HOW_TO_READ = (
     "across sites: about 1 for a plain average, and never 0, because the benchmark is noisy too. "
     "Coverage is the share of intervals that contain the benchmark. Relative length compares with "
     "the longest of the published methods' intervals; Length / SD, with the benchmark's standard "
-    "deviation. Each is averaged over hypotheses."
+    "deviation. The interval score is Length / SD plus a penalty for each miss, so the lowest is "
+    "best. Each is averaged over hypotheses."
 )
 
 
