@@ -11,8 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from metahunt.core.arrays import Array
-from metahunt.core.errors import InputError, check_count, non_negative, positive
+from metahunt.core.arrays import Array, check_count, non_negative, positive
+from metahunt.core.errors import InputError
 from metahunt.estimators.hunt.hull import Hull
 from metahunt.estimators.hunt.sources import Sources
 
