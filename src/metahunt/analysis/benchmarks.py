@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from metahunt.core.errors import listing
 from metahunt.study.settings import DesignSettings
 
 _IMBALANCE_LEVEL = 1e-4
@@ -68,4 +69,13 @@ def design_notes(results: pd.DataFrame, study: DesignSettings) -> list[str]:
             f"Poor overlap at site {row.site!r} in {row.hypothesis}: covariates all but decide the "
             f"arm of {row.poor_overlap:.0%} of participants. Propensities were bounded."
         )
+    for column, what in (
+        ("flat", "sent only their own estimate, having too few events or rows to share a function"),
+        ("top_coded", "capped an outcome that would have described one person"),
+    ):
+        if len(gated := results[results[column] == 1]):
+            notes.append(
+                f"In {listing(gated['hypothesis'].unique(), 4)}, the sites "
+                f"{listing(gated['site'].unique(), 4)} {what}."
+            )
     return notes

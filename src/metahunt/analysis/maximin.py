@@ -13,6 +13,7 @@ from metahunt.estimators.maximin.model import Maximin
 from metahunt.exchange.answering import site_summary
 from metahunt.exchange.protocol import Protocol, maximin_protocol
 from metahunt.exchange.summary import Summary
+from metahunt.participants.formats.compressed import bare_name
 from metahunt.participants.sources import data_file
 from metahunt.participants.table import Participants, read_participants
 from metahunt.participants.targets import study_targets
@@ -73,7 +74,8 @@ def from_files(
         protocol.study,
         outcomes=False,
         categorical=protocol.categorical,
-        lone_site=target_data.stem,
+        labels=protocol.labels,
+        lone_site=bare_name(target_data),
     )
     # As in a pooled run, the study's named targets are picked from a file of several sites.
     named = [profile.name for profile in protocol.targets if profile.name in target.sites]

@@ -1,28 +1,36 @@
 """A site's answer to a protocol: fit locally, and write down only aggregates."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from metahunt.core.errors import InputError, listing
+from metahunt.exchange.differencing import overlaps
 from metahunt.exchange.protocol import Protocol
 from metahunt.exchange.summary import Summary
+from metahunt.exchange.vetting import used_columns, with_conditions
+from metahunt.participants.formats.compressed import bare_name
 from metahunt.participants.site_names import require_sites, site_name
 from metahunt.participants.table import Participants, read_participants
-from metahunt.sites.aggregates import SiteProfile, SiteResult, site_profile
+from metahunt.sites.aggregates import Exclusion, SiteProfile, SiteResult, site_profile
 from metahunt.sites.fitting import Site
-from metahunt.sites.known_learners import objections
 from metahunt.sites.regression import RegressionResult, regression_result
-from metahunt.study.sections import Limits
+
+_TOO_CLOSE = Exclusion("an outcome that differs from an earlier hypothesis's in a few people")
 
 
 def read_sites(
     path: Path, protocol: Protocol, name: str | None, every: bool
 ) -> tuple[dict[str, Participants], list[str]]:
-    """The file's one site, the one called `name`, or `every` one."""
-    name = name and site_name(name)
+    """The file's one site, the one called `name`, or `every` one. The notes stay at the site."""
+    study, name = protocol.study, name and site_name(name)
+    lone_site = name or bare_name(path)
     rows, notes = read_participants(
-        path, protocol.study, categorical=protocol.categorical, lone_site=name or path.stem
+        path, study, categorical=protocol.categorical, labels=protocol.labels, lone_site=lone_site
     )
+    rows = with_conditions(rows, path, study, lone_site)
+    columns = dict.fromkeys(study.source_columns(used_columns(study)))
+    notes = [f"Read from {path}, where present: {listing(columns, len(columns))}.", *notes]
     if every:
         return dict(rows.by_site()), notes
     if len(rows.sites) == 1:
@@ -33,32 +41,35 @@ def read_sites(
     return {name: rows.at([name])}, notes
 
 
-def weaknesses(protocol: Protocol, name: str, rows: Participants) -> list[str]:
-    """Ways in which the protocol protects participants less than the defaults do."""
-    study = protocol.study
-    found = [
-        f"limits.{key} is {asked}, below {default}"
-        for (key, default), (_, asked) in zip(Limits(), study.limits, strict=True)
-        if key.startswith("min_") and asked < default
-    ]
-    for hypothesis in study.hypotheses if protocol.grid else []:
-        for task in study.tasks_of(hypothesis):
-            found += objections(study.learner_at(name, task))
-    return list(dict.fromkeys(found))
-
-
 def site_summary(protocol: Protocol, name: str, rows: Participants) -> Summary:
-    study = protocol.study.changed(grid=protocol.study.grid.changed(private=True))
-    if protocol.grid is None:
-        regressions = [
-            regression_result(name, rows, study, hypothesis, protocol.levels)
-            for hypothesis in study.hypotheses
-        ]
-        return Summary(SiteProfile(name, 0), regressions=regressions)
-    site = Site(name, rows, study, protocol.grid.points)
-    results = [result for hypothesis in study.hypotheses for result in site.results(hypothesis)]
-    withheld = all(result.excluded for result in results)
-    return Summary(SiteProfile(name, 0) if withheld else site_profile(name, rows, study), results)
+    """A hypothesis that the site never ran is absent from it."""
+    study = protocol.private().study
+    hypotheses = [own for own in study.hypotheses if rows.has_outcomes(own)]
+    close = overlaps(rows, study, hypotheses)
+    if close.covariates:
+        blanked = {f"x:{column}": rows.frame[f"x:{column}"][:0] for column in close.covariates}
+        rows = replace(rows, frame=rows.frame.assign(**blanked))
+    results, regressions = list[SiteResult](), list[RegressionResult]()
+    whole = Site(name, rows, study, protocol.grid and protocol.grid.points)
+    for hypothesis in hypotheses:
+        own, flat = rows.of_hypothesis(hypothesis), hypothesis in close.flat
+        if hypothesis in close.withheld and protocol.grid:
+            tasks = study.tasks_of(hypothesis)
+            results += [SiteResult(name, hypothesis, task, 0, _TOO_CLOSE) for task in tasks]
+        elif hypothesis in close.withheld:
+            regressions.append(RegressionResult(name, hypothesis, 0, _TOO_CLOSE))
+        elif protocol.grid:
+            site = whole if own is rows else Site(name, own, study, protocol.grid.points)
+            results += site.results(hypothesis, flat=flat)
+        else:
+            regressions.append(
+                regression_result(
+                    name, own, study, hypothesis, protocol.levels, thin=close.in_rows, flat=flat
+                )
+            )
+    if all(result.excluded for result in results):
+        return Summary(SiteProfile(name, 0), results, regressions)
+    return Summary(site_profile(name, rows.population(), study), results)
 
 
 def withheld(summary: Summary) -> list[str]:
@@ -66,15 +77,19 @@ def withheld(summary: Summary) -> list[str]:
     return [f"{_label(entry)}: {entry.excluded}" for entry in summary.entries if entry.excluded]
 
 
-def disclosure(summary: Summary) -> Iterator[str]:
+def disclosure(summary: Summary, covariates: list[str]) -> Iterator[str]:
     """Every kind of number that the summary holds."""
     yield f"the site's name, {summary.site}"
     if (profile := summary.profile).size:
         yield f"its number of participants, {profile.size}"
-        for name, mean in profile.means.items():
-            yield f"{name}: mean {mean:.4g}, variance {profile.variances[name]:.4g}"
-        for name, shares in profile.shares.items():
-            yield f"{name}: " + ", ".join(f"{level} {share:.0%}" for level, share in shares.items())
+        for name in covariates:
+            if name in profile.means:
+                mean, variance = profile.means[name], profile.variances[name]
+                yield f"{name}: mean {mean:.4g}, variance {variance:.4g}"
+            elif shares := profile.shares.get(name):
+                yield f"{name}: " + ", ".join(f"{level} {p:.0%}" for level, p in shares.items())
+            else:
+                yield f"{name}: nothing, since it is missing or would describe too few people"
     for entry in summary.entries:
         yield f"{_label(entry)}: {_contents(entry)}"
 
@@ -83,19 +98,22 @@ def _contents(entry: SiteResult | RegressionResult) -> str:
     if entry.excluded:
         return f"only that it is withheld, for {entry.excluded.reason}"
     if isinstance(entry, RegressionResult):
-        return (
+        own = (
             f"the count ({entry.n}), means, covariances, coefficients, scores, noise variance "
             "and kurtosis of a linear regression"
         )
-    own = f"{entry.n} usable rows, the mean outcome and its standard error"
-    if entry.task == "causal":
+    elif entry.task == "causal":
         own = (
             f"{entry.n} usable rows of which {entry.n_treated} treated, the plain and adjusted "
             "effects with standard errors, balance and overlap statistics"
         )
-    if entry.values is None:
-        return own
-    return f"{own}, and the fitted function at {len(entry.values)} grid points"
+    else:
+        own = f"{entry.n} usable rows, the mean outcome and its standard error"
+    if entry.flat:
+        own += ", and nothing that ties the outcome to covariates"
+    elif isinstance(entry, SiteResult) and entry.values is not None:
+        own += f", and the fitted function at {len(entry.values)} grid points"
+    return own + ("; that an extreme outcome was top-coded" if entry.top_coded else "")
 
 
 def _label(entry: SiteResult | RegressionResult) -> str:

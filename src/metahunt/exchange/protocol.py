@@ -1,6 +1,6 @@
 """What a coordinator asks every site to compute."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +8,10 @@ import pandas as pd
 
 from metahunt.core.errors import InputError
 from metahunt.exchange.documents import read_document, write_document
-from metahunt.participants.table import categorical_covariates
+from metahunt.participants.table import Participants, categorical_covariates
 from metahunt.participants.targets import study_covariates, study_targets
 from metahunt.sites.aggregates import SiteProfile, site_profile
+from metahunt.sites.disclosure.gate import Gate
 from metahunt.sites.grid import SharedGrid, shared_grid
 from metahunt.sites.regression import common_levels
 from metahunt.study.sections import Batches, Data, Estimator, Targets
@@ -26,11 +27,16 @@ class Protocol:
     grid: SharedGrid | None = None
     targets_have_own_file: bool = False
     levels: dict[str, list[str]] = field(default_factory=dict)  # those with a maximin indicator
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)  # by covariate and level
     checksum: str = ""  # of the file that it was read from
+
+    def private(self) -> "Protocol":
+        """As a site reads it: with the gate shut, whatever the coordinator chose for the target."""
+        return replace(self, study=_with_private_grid(self.study, True))
 
 
 def grid_protocol(study: Study, private: bool) -> Protocol:
-    study = study.changed(grid=study.grid.changed(private=private))
+    study = _with_private_grid(study, private)
     targets = study_targets(study)
     if targets is None:
         raise InputError(
@@ -44,18 +50,21 @@ def grid_protocol(study: Study, private: bool) -> Protocol:
         [site_profile(name, rows, study) for name, rows in targets.by_site()],
         shared_grid(targets, study),
         targets_have_own_file=study.targets.path is not None,
+        labels=_common_labels(targets, study),
     )
 
 
 def maximin_protocol(study: Study) -> Protocol:
     targets = study_targets(study)
-    example = targets or study_covariates(study)
+    example = (targets or study_covariates(study)).population()
+    study = _with_private_grid(study, True)
     return Protocol(
         "maximin",
         _for_every_site(study),
         categorical_covariates(example, study),
         [SiteProfile(name, 0) for name in (targets.sites if targets else [])],
-        levels=common_levels(example.covariates(study.covariates), study.limits.min_cell_size),
+        levels=common_levels(example.covariates(study.covariates), Gate.of(study).threshold),
+        labels=_common_labels(example, study),
     )
 
 
@@ -67,6 +76,7 @@ def write_protocol(path: Path, protocol: Protocol) -> None:
         "targets": [asdict(profile) for profile in protocol.targets],
         "targets_have_own_file": protocol.targets_have_own_file,
         "levels": protocol.levels,
+        "labels": protocol.labels,
         "grid": protocol.grid and protocol.grid.to_dict(),
     }
     write_document(path, "protocol", content)
@@ -75,16 +85,33 @@ def write_protocol(path: Path, protocol: Protocol) -> None:
 def read_protocol(path: Path) -> Protocol:
     """Keys that version 1 lacks get the meaning that it gave them."""
     content = read_document(path, "protocol")
-    if content["estimator"] not in ("metahunt", "maximin"):
-        raise InputError(f"{path} asks for the unknown estimator {content['estimator']!r}.")
+    if content.get("estimator") not in ("metahunt", "maximin"):
+        raise InputError(f"{path} asks for the unknown estimator {content.get('estimator')!r}.")
+    try:
+        return _from_content(content, path)
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{path} is no valid protocol ({error!r}). Ask for it again.") from None
+
+
+def _from_content(content: dict[str, Any], path: Path) -> Protocol:
+    grid = SharedGrid.from_dict(content["grid"]) if content["estimator"] == "metahunt" else None
+    categorical = list(content["categorical"])
+    study = Study.checked(content["study"], path.parent, str(path))
+    if grid and set(grid.points) != set(study.covariates):
+        raise ValueError("the grid's columns are not the study's covariates")
+    points = grid.points.filter(categorical) if grid else pd.DataFrame()
+    in_grid = {name: {level: level for level in points[name].dropna()} for name in points}
     return Protocol(
         content["estimator"],
-        Study.checked(content["study"], path.parent, str(path)),
-        content["categorical"],
+        _for_every_site(study),  # so that it cannot point a site to other files
+        categorical,
         [SiteProfile(**entry) for entry in content.get("targets", [])],
-        SharedGrid.from_dict(content["grid"]) if content["estimator"] == "metahunt" else None,
+        grid,
         content.get("targets_have_own_file", False),
         content.get("levels", {}),
+        content.get("labels", in_grid),
         content["checksum"],
     )
 
@@ -93,6 +120,22 @@ def grid_table(grid: SharedGrid) -> pd.DataFrame:
     """The grid for sites that work in other software."""
     points = grid.points.set_axis(grid.points.index + 1)
     return points.rename_axis("point").reset_index(allow_duplicates=True)
+
+
+def _with_private_grid(study: Study, private: bool) -> Study:
+    return study.changed(grid=study.grid.changed(private=private))
+
+
+def _common_labels(rows: Participants, study: Study) -> dict[str, dict[str, str]]:
+    """How the levels that may be published are spelt, so that a site's codes can be matched."""
+    shown = Gate.of(study).covariates(rows.covariates(categorical_covariates(rows, study)))
+    return {
+        str(name): {
+            level: rows.labels.get(str(name), {}).get(level, level)
+            for level in sorted(values.dropna().unique())
+        }
+        for name, values in shown.items()
+    }
 
 
 def _for_every_site(study: Study) -> Study:

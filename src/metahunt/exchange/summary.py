@@ -90,4 +90,7 @@ def _result(entry: dict[str, Any]) -> SiteResult:
 
 def _regression(site: str, entry: dict[str, Any]) -> RegressionResult:
     fitted = None if entry["excluded"] else SiteSummary.from_dict(entry["regression"])
-    return RegressionResult(site, entry["hypothesis"], entry.get("n", 0), entry["excluded"], fitted)
+    gated = {key: entry.get(key, False) for key in ("flat", "top_coded")}
+    return RegressionResult(
+        site, entry["hypothesis"], entry.get("n", 0), entry["excluded"], fitted, **gated
+    )

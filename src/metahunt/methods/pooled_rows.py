@@ -6,8 +6,8 @@ import pandas as pd
 from metahunt.core.arrays import Array
 from metahunt.participants.table import Participants
 from metahunt.sites.features import Features, filled
-from metahunt.sites.fitting import experiment_of, usable_rows
 from metahunt.sites.nuisance import Experiment
+from metahunt.sites.sample import experiment_of, usable_rows
 
 
 class PooledRows:

@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from metahunt.core.arrays import Array
 from metahunt.participants.table import Participants
+from metahunt.sites.disclosure.gate import Gate
 from metahunt.study.settings import DesignSettings
 
 
@@ -22,29 +24,23 @@ class SiteProfile:
 
     @classmethod
     def of(cls, name: str, covariates: pd.DataFrame, min_cell: int = 1) -> "SiteProfile":
-        """Levels, and covariates, that fewer than `min_cell` people have are left out."""
+        """Of what a gate with the threshold `min_cell` lets through."""
         profile = cls(name, len(covariates))
-        for column, values in covariates.items():
-            values, column = values.dropna().sort_values(), str(column)
-            numeric = pd.api.types.is_numeric_dtype(values)
-            counts = values.value_counts().sort_index()
-            common = counts[counts >= min_cell]
-            if numeric and len(counts) == 2 and len(common) == 1:
-                values = values[values == common.index[0]]  # a 0/1 mean would count the rare ones
-            if numeric and len(values) >= min_cell:
-                constant = values.iloc[0] == values.iloc[-1]
-                profile.means[column] = float(values.iloc[0] if constant else values.mean())
-                profile.variances[column] = 0.0 if constant else float(values.var(ddof=0))
-            elif len(common) and not numeric:
-                profile.shares[column] = {
-                    str(k): float(v) for k, v in (common / common.sum()).items()
-                }
+        for column, values in Gate(min_cell).covariates(covariates).items():
+            values, column = values.dropna(), str(column)
+            if len(values) and pd.api.types.is_numeric_dtype(values):
+                numbers = np.sort(values.to_numpy(float))  # so that the file's order rounds nothing
+                constant = numbers[0] == numbers[-1]
+                profile.means[column] = float(numbers[0] if constant else numbers.mean())
+                profile.variances[column] = 0.0 if constant else float(numbers.var())
+            elif len(values):
+                shares = values.value_counts(normalize=True).sort_index()
+                profile.shares[column] = {str(k): float(v) for k, v in shares.items() if v}
         return profile
 
 
 def site_profile(name: str, site: Participants, study: DesignSettings) -> SiteProfile:
-    min_cell = study.limits.min_cell_size if study.grid.private else 1
-    return SiteProfile.of(name, site.covariates(study.all_covariates), min_cell)
+    return SiteProfile.of(name, site.covariates(study.all_covariates), Gate.of(study).threshold)
 
 
 @dataclass(frozen=True)
@@ -76,6 +72,7 @@ class SiteResult:
     imbalance_freedom: int | None = None
     poor_overlap: float | None = None
     flat: bool = False  # the function is only the site's estimate, and says nothing of covariates
+    top_coded: bool = False  # the gate capped an outcome
     values: Array | None = None  # on the grid
 
     def scalars(self) -> dict[str, Any]:

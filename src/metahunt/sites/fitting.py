@@ -1,5 +1,7 @@
 """Fit one site's model for one hypothesis, and evaluate it on the grid."""
 
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,13 +13,16 @@ from metahunt.core.seeds import derive_seed
 from metahunt.participants.table import Participants
 from metahunt.sites.aggregates import Exclusion, SiteResult
 from metahunt.sites.bounds import bounded
+from metahunt.sites.disclosure.gate import Gate
 from metahunt.sites.features import Features
-from metahunt.sites.learners import Learner
-from metahunt.sites.nuisance import Experiment
-from metahunt.study.sections import Limits
+from metahunt.sites.known_learners import Protection, objections
+from metahunt.sites.learners import Learner, Predictor
+from metahunt.sites.sample import Sample, usable_positions
+from metahunt.study.sections import LearnerChoice, Limits
 from metahunt.study.settings import SiteSettings
 
 _MOST_WITHOUT_OVERLAP = 0.5
+_SMOOTHER = LearnerChoice(name="random_forest", params={"max_features": 1.0})
 
 
 class Site:
@@ -27,94 +32,141 @@ class Site:
         self, name: str, rows: Participants, study: SiteSettings, points: pd.DataFrame | None = None
     ) -> None:
         self.name, self.rows, self.study, self.points = name, rows, study, points
+        self.gate = Gate.of(study)
+        self.limits = self.gate.limits(study.limits)
         self._encoded: dict[tuple[str, ...], tuple[Array, Array, Array]] = {}
 
-    def results(self, hypothesis: str) -> list[SiteResult]:
-        return [self._result(hypothesis, task) for task in self.study.tasks_of(hypothesis)]
+    @cached_property
+    def covariates(self) -> pd.DataFrame:
+        """As the gate lets them through."""
+        return self.gate.covariates(self.rows.covariates(self.study.covariates))
 
-    def learner(self, hypothesis: str, task: str) -> Learner:
-        study = self.study
-        learner = study.learner_at(self.name, task)
-        seed = derive_seed(study.seed, "site model", self.name, hypothesis, task)
-        return Learner(learner, study.trees.of(task), study.limits.min_leaf_size, seed)
+    def results(self, hypothesis: str, *, flat: bool = False) -> list[SiteResult]:
+        """With `flat`, nothing in them ties the outcome to covariates."""
+        return [self._result(hypothesis, task, flat) for task in self.study.tasks_of(hypothesis)]
 
-    def _result(self, hypothesis: str, task: str) -> SiteResult:
-        X, distinct, inverse = self._encode(tuple(self.study.covariates_of(hypothesis, task)))
-        X, responses = usable_rows(X, self.rows.responses(hypothesis))
-        result = SiteResult(
-            self.name, hypothesis, task, **_describe(responses, task, self.study.limits)
-        )
+    def sample(self, hypothesis: str, task: str) -> Sample:
+        X = self._encode(self.study.covariates_of(hypothesis, task))[0]
+        responses = self.rows.responses(hypothesis)
+        usable = usable_positions(X, responses)
+        responses = self.gate.responses({role: own[usable] for role, own in responses.items()})
+        randomised = self.study.is_randomised(hypothesis)
+        return Sample(task, usable, X[usable], responses, randomised, self.gate)
+
+    def for_sums(self, sample: Sample) -> Array:
+        """A mask of the sample's rows, over which sums of covariates may be shared."""
+        kept = np.ones(len(sample.y), bool)
+        if not self.gate.is_open and len(kept) < len(self.covariates):
+            X = self._encode(self.study.covariates)[0][sample.positions]
+            order = usable_positions(X, sample.responses)
+            kept[order] = self.gate.thinned(X[order])
+        return kept
+
+    def _result(self, hypothesis: str, task: str, flat: bool) -> SiteResult:
+        sample = self.sample(hypothesis, task)
+        result = SiteResult(self.name, hypothesis, task, **_describe(sample, self.limits))
         if result.excluded:
             return result
+        result.flat = flat or sample.has_few_events
+        own_outcomes = self.rows.responses(hypothesis)["y"][sample.positions]
+        result.top_coded = not np.array_equal(sample.y, own_outcomes)
         if task == "causal":
-            experiment = experiment_of(X, responses, self.study.is_randomised(hypothesis))
-            result.poor_overlap = experiment.poor_overlap()
-            if result.poor_overlap > _MOST_WITHOUT_OVERLAP:
-                result.excluded = Exclusion(
-                    "poor overlap", f"covariates decide the arm of {result.poor_overlap:.0%}"
-                )
-                return result
-            result.imbalance, result.imbalance_freedom = experiment.imbalance()
-            result.adjusted = experiment.effect_scores.mean()
-            result.adjusted_se = experiment.effect_scores.std(ddof=1) / np.sqrt(result.n)
-        if self.points is None:
-            return result
-        learner, y = self.learner(hypothesis, task), responses["y"]
-        if not learner.fills_a_leaf(result.n):
-            level = result.adjusted if task == "causal" else result.estimate
-            result.flat, result.values = True, np.full(len(inverse), level)
-            return result
+            _adjust(result, sample, flat)
+        if self.points is not None and not result.excluded:
+            self._add_function(result, sample)
+        return result
+
+    def _add_function(self, result: SiteResult, sample: Sample) -> None:
+        hypothesis, task = result.hypothesis, result.task
+        _, distinct, inverse = self._encode(self.study.covariates_of(hypothesis, task))
+        learner = self._learner(hypothesis, task)
         try:
-            predict = (
-                learner.fit_effect(experiment) if task == "causal" else learner.fit_regression(X, y)
-            )
-            result.values = bounded(predict(distinct), lambda: predict(X), y, task)[inverse]
+            result.flat |= not learner.fills_a_leaf(result.n)
+            if result.flat:
+                level = result.adjusted if task == "causal" else result.estimate
+                result.values = np.full(len(inverse), level)
+                return
+            predict = _fitted(learner, sample)
+            values = bounded(predict(distinct), lambda: predict(sample.X), sample.y, task)
+            result.values = values[inverse]
         except (ValueError, TypeError, AttributeError) as error:
             raise InputError(
                 f"The {task} learner {learner.choice.name!r} failed at site {self.name!r} for "
                 f"{hypothesis}; check learners. {error}"
             ) from error
-        return result
 
-    def _encode(self, names: tuple[str, ...]) -> tuple[Array, Array, Array]:
+    def _learner(self, hypothesis: str, task: str) -> Learner:
+        study = self.study
+        choice = study.learner_at(self.name, task)
+        if not self.gate.is_open and (found := objections(choice)):
+            raise InputError(f"With grid.private, {'; '.join(found)}. Change learners.")
+        seed = derive_seed(study.seed, "site model", self.name, hypothesis, task)
+        return Learner(choice, study.trees.of(task), self.limits.min_leaf_size, seed)
+
+    def _encode(self, names: list[str]) -> tuple[Array, Array, Array]:
         """The site's rows, the grid's distinct rows, and each grid point's place among those."""
-        if names not in self._encoded:
-            covariates = self.rows.covariates(list(names))
+        if (key := tuple(names)) not in self._encoded:
+            covariates = self.covariates[names]
             features = Features(covariates)
             points = features(covariates[:0] if self.points is None else self.points)
-            self._encoded[names] = (
+            self._encoded[key] = (
                 features(covariates),
                 *np.unique(points, axis=0, return_inverse=True),
             )
-        return self._encoded[names]
+        return self._encoded[key]
 
 
-def usable_rows(X: Array, responses: dict[str, Array]) -> tuple[Array, dict[str, Array]]:
-    """Those with an outcome and an arm, in an order that does not depend on the file's."""
-    usable = np.flatnonzero(np.isfinite(list(responses.values())).all(axis=0))
-    usable = usable[np.lexsort([values[usable] for values in (*responses.values(), *X.T)])]
-    return X[usable], {role: values[usable] for role, values in responses.items()}
+def _fitted(learner: Learner, sample: Sample) -> Predictor:
+    """The gate supplies whatever protection the learner lacks."""
+
+    def fit(X: Array) -> Predictor:
+        if sample.task == "causal":
+            return learner.fit_effect(sample.experiment, X, sample.scores)
+        return learner.fit_regression(X, sample.y)
+
+    gate, X = sample.gate, sample.X
+    if gate.is_open:
+        return fit(X)
+    if learner.protection is Protection.LINEAR:
+        shown = gate.columns(X, sample.scores, sample.treated)
+        predict = fit(X * shown)
+        return lambda points: predict(points * shown)
+    predict = fit(X := gate.binned(X))
+    if learner.protection is Protection.LEAVES:
+        return predict
+    return replace(learner, choice=_SMOOTHER).fit_regression(X, predict(X))
 
 
-def experiment_of(X: Array, responses: dict[str, Array], randomised: bool | None) -> Experiment:
-    treated = responses["t"] == 1
-    known = responses.get("p", np.full(len(treated), treated.mean()) if randomised else None)
-    return Experiment(X, treated, responses["y"], known)
+def _adjust(result: SiteResult, sample: Sample, flat: bool) -> None:
+    """Adds the checks of the design, and the effect that allows for it."""
+    experiment = sample.experiment
+    decided = experiment.without_overlap()
+    result.poor_overlap = 0.0 if sample.gate.few(decided) else float(decided.mean())
+    if result.poor_overlap > _MOST_WITHOUT_OVERLAP:
+        detail = f"covariates decide the arm of {result.poor_overlap:.0%}"
+        result.excluded = Exclusion("poor overlap", detail)
+        return
+    result.imbalance, result.imbalance_freedom = experiment.imbalance()
+    if result.flat:
+        traceable = [flat or sample.gate.has_few_events(arm) for arm in sample.arms]
+        result.adjusted, result.adjusted_se = experiment.weighted_effect(traceable)
+    else:
+        result.adjusted = sample.scores.mean()
+        result.adjusted_se = sample.scores.std(ddof=1) / np.sqrt(result.n)
 
 
-def _describe(responses: dict[str, Array], task: str, limits: Limits) -> dict[str, Any]:
+def _describe(sample: Sample, limits: Limits) -> dict[str, Any]:
     """Counts, the plain estimate where there is one, and why the site cannot be a source."""
-    y = responses["y"]
-    result: dict[str, Any] = {"n": len(y)}
-    arms = [y] if task == "prediction" else [y[responses["t"] == 1], y[responses["t"] == 0]]
-    smallest, counts = min(map(len, arms)), f"{len(y)} usable rows"
-    if task == "causal":
+    size, arms = len(sample.y), sample.arms
+    result: dict[str, Any] = {"n": size}
+    smallest, counts = min(map(len, arms)), f"{size} usable rows"
+    if sample.task == "causal":
         result["n_treated"] = len(arms[0])
         counts = f"{len(arms[0])} treated, {len(arms[1])} control"
     if smallest >= 2:
-        result["estimate"] = arms[0].mean() - (arms[1].mean() if task == "causal" else 0)
+        result["estimate"] = arms[0].mean() - (arms[1].mean() if sample.task == "causal" else 0)
         result["se"] = np.sqrt(sum(arm.var(ddof=1) / len(arm) for arm in arms))
-    if len(y) < limits.min_site_size:
+    if size < limits.min_site_size:
         result["excluded"] = Exclusion(f"fewer than {limits.min_site_size} participants", counts)
     elif smallest == 0:
         result["excluded"] = Exclusion("only one arm", counts)

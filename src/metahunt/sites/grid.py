@@ -11,7 +11,9 @@ from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError
 from metahunt.core.seeds import derive_seed
 from metahunt.participants.table import Participants
+from metahunt.sites.disclosure.gate import Gate
 from metahunt.sites.features import filled, typical_values
+from metahunt.sites.sample import row_order
 from metahunt.study.settings import DesignSettings
 
 
@@ -23,17 +25,17 @@ def build_grid(
     Beyond `max_points`, a random sample of the rows is used. With `min_cell_size` above 1, each
     point is instead the centre of at least that many similar rows, and is nobody's own row.
     """
-    rows = filled(pd.DataFrame(rows))
+    rows = pd.DataFrame(rows)
     if not len(rows):
         raise InputError("A grid needs at least one row of covariates.")
     if not rows.shape[1]:
         return pd.DataFrame(index=[0]), np.ones(1)
-    rows = rows.sort_values(list(rows.columns), ignore_index=True)
     if min_cell_size > 1:
         size = max(min_cell_size, -(-len(rows) // (max_points or len(rows))))
-        points, counts = _coarsened(rows, size, min_cell_size)
+        points, counts = _coarsened(rows, size, Gate(min_cell_size))
     else:
-        if max_points and len(rows.drop_duplicates()) > max_points:
+        rows = _sorted(filled(rows))
+        if max_points and _exceeds(rows, max_points):
             rows = rows.sample(max_points, random_state=random_state)
         points, counts = rows, np.ones(len(rows))
     points, index = _distinct(points)
@@ -76,6 +78,8 @@ class SharedGrid:
 
     @classmethod
     def from_dict(cls, content: dict[str, Any]) -> "SharedGrid":
+        if content["size"] != max(map(len, content["points"].values()), default=1):
+            raise ValueError("the grid's size is not its number of points")
         return cls(
             pd.DataFrame(content["points"], index=range(content["size"])),
             {name: np.array(index, dtype=int) for name, index in content["indices"].items()},
@@ -94,42 +98,67 @@ def shared_grid(targets: Participants, study: DesignSettings) -> SharedGrid:
         grids[name] = build_grid(
             site.covariates(study.covariates),
             study.grid.max_points,
-            min_cell_size=study.limits.min_cell_size if study.grid.private else 1,
+            min_cell_size=Gate.of(study).threshold,
             random_state=derive_seed(study.seed, "grid", name),
         )
     return SharedGrid.of(grids)
 
 
+def _ranks(rows: pd.DataFrame) -> list[Array]:
+    """Numbers that sort as each column does, with the first column last and gaps at the end."""
+    keys = []
+    for _, values in rows.items():
+        if not pd.api.types.is_numeric_dtype(values):
+            values = pd.Series(pd.factorize(values, sort=True)[0]).replace(-1, np.nan)
+        keys.append(values.to_numpy(float, na_value=np.finfo(float).max))
+    return keys[::-1]
+
+
+def _sorted(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.iloc[row_order(_ranks(rows))].reset_index(drop=True)
+
+
+def _is_new(keys: list[Array], order: Array) -> Array:
+    """Whether each row, in that order, differs from the one before."""
+    return np.append(True, np.any([np.diff(key[order]) != 0 for key in keys], axis=0))
+
+
+def _exceeds(rows: pd.DataFrame, most: int) -> bool:
+    """Whether sorted rows have more than `most` distinct ones."""
+    return len(rows) > most and _is_new(_ranks(rows), np.arange(len(rows))).sum() > most
+
+
 def _distinct(rows: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
     """The distinct rows in sorted order, and each row's position among them."""
+    index = np.zeros(len(rows), dtype=int)
     if not rows.shape[1]:
-        return pd.DataFrame(index=[0]), np.zeros(len(rows), dtype=int)
-    index = rows.groupby(list(rows.columns), dropna=False).ngroup().to_numpy()
-    return rows.iloc[np.unique(index, return_index=True)[1]].reset_index(drop=True), index
+        return pd.DataFrame(index=[0]), index
+    order = row_order(keys := _ranks(rows))
+    is_new = _is_new(keys, order)
+    index[order] = np.cumsum(is_new) - 1
+    return rows.iloc[order[is_new]].reset_index(drop=True), index
 
 
-def _coarsened(rows: pd.DataFrame, size: int, min_cell: int) -> tuple[pd.DataFrame, Array]:
-    """Cell centres and counts. Rare levels never appear, nor a centre that few people match."""
+def _coarsened(rows: pd.DataFrame, size: int, gate: Gate) -> tuple[pd.DataFrame, Array]:
+    """Cell centres and counts. A centre that only a few people's rows match is dropped."""
+    rows = _sorted(gate.covariates(rows))
     numeric = [name for name in rows if pd.api.types.is_numeric_dtype(rows[name])]
-    common = rows.copy()
-    for name in rows.columns.difference(numeric):
-        common[name] = rows[name].where(rows[name].map(rows[name].value_counts()) >= min_cell)
-    encoded = pd.get_dummies(common, dtype=float).fillna(0)
+    rows = filled(rows.fillna(rows[numeric].mean()))  # a median would be somebody's own value
+    encoded = pd.get_dummies(rows, dtype=float).fillna(0)
     X = ((encoded - encoded.mean()) / encoded.std()).fillna(0).to_numpy()
-    cells = _partition(X, size) if len(rows) >= min_cell else []
+    cells = _partition(X, size) if len(rows) >= gate.threshold else []
+    levels = rows.drop(columns=numeric)
     centres = pd.DataFrame(
-        [
-            typical_values(common.iloc[cell]) | rows[numeric].iloc[cell].mean().round(10).to_dict()
-            for cell in cells
-        ],
-        columns=rows.columns,
+        [typical_values(levels.iloc[cell]) for cell in cells], columns=rows.columns
     ).astype(rows.dtypes.to_dict() | dict.fromkeys(numeric, float))
+    for name in rows[numeric].dropna(axis=1):
+        centres[name] = gate.cell_means(rows[name].to_numpy(), cells).round(10)
     distinct, index = _distinct(pd.concat([centres, rows]))
     matches = np.bincount(index[len(centres) :], minlength=len(distinct))[index[: len(centres)]]
-    safe = (matches == 0) | (matches >= min_cell)
+    safe = (matches == 0) | (matches >= gate.threshold)
     if not safe.any():
         raise InputError(
-            f"No grid of these {len(rows)} rows hides everyone in a cell of {min_cell}. "
+            f"No grid of these {len(rows)} rows hides everyone in a cell of {gate.threshold}. "
             "Use fewer covariates, or merge rare levels."
         )
     return centres[safe], np.array([len(cell) for cell in cells])[safe]

@@ -79,13 +79,19 @@ class Learner:
         model.fit(X, (y - centre) / unit)
         return lambda X: centre + unit * np.ravel(model.predict(X))
 
-    def fit_effect(self, experiment: Experiment, X: Array | None = None) -> Predictor:
-        """The effect as a function of `X`, which may hold less than the experiment adjusts for."""
+    def fit_effect(
+        self, experiment: Experiment, X: Array | None = None, scores: Array | None = None
+    ) -> Predictor:
+        """The effect as a function of `X`, which may hold less than the experiment adjusts for.
+
+        A plain regressor is fitted to `scores`, which are the experiment's own unless given.
+        """
         from sklearn.base import RegressorMixin
 
         X, unit, kind = experiment.X if X is None else X, experiment.y.std(), self._kind()
         if issubclass(kind, RegressorMixin):
-            return self.fit_regression(X, experiment.effect_scores * (np.ptp(experiment.y) > 0))
+            scores = experiment.effect_scores if scores is None else scores
+            return self.fit_regression(X, scores * (np.ptp(experiment.y) > 0))
         if np.ptp(experiment.y) == 0:
             return lambda X: np.zeros(len(X))
         y = (experiment.y - experiment.y.mean()) / unit

@@ -89,9 +89,23 @@ class Experiment:
         """Each arm's sign in the effect, its members, and everyone's chance of being in it."""
         return [(1, self.treated, self.propensity), (-1, ~self.treated, 1 - self.propensity)]
 
-    def poor_overlap(self) -> float:
-        """The share of participants whose arm their covariates all but decide."""
-        return float(np.mean(np.abs(self._excess_log_odds) > np.log(POOR_OVERLAP_ODDS)))
+    def without_overlap(self) -> Array:
+        """The participants whose arm their covariates all but decide."""
+        return np.abs(self._excess_log_odds) > np.log(POOR_OVERLAP_ODDS)
+
+    def weighted_effect(self, plain: list[bool]) -> tuple[float, float]:
+        """The difference of the arms' weighted means, and its standard error: no outcome model.
+
+        An arm marked `plain` is weighted only by the design, never by its members' covariates.
+        """
+        effect, variance = 0.0, 0.0
+        for (sign, arm, chance), is_plain in zip(self.arms(), plain, strict=True):
+            y = self.y[arm]
+            weights = np.ones(len(y)) if is_plain and self.known is None else 1 / chance[arm]
+            mean = np.average(y, weights=weights)
+            effect += sign * mean
+            variance += np.sum((weights * (y - mean) / weights.sum()) ** 2) * len(y) / (len(y) - 1)
+        return effect, np.sqrt(variance)
 
     def imbalance(self) -> tuple[float, int]:
         """A χ² statistic for covariates predicting the arm, and its degrees of freedom."""

@@ -1,6 +1,6 @@
 """A site's linear regression for maximin effects, with columns that every site shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,10 @@ from metahunt.core.errors import InputError
 from metahunt.estimators.maximin.summaries import SiteSummary, summarise_site
 from metahunt.participants.table import Participants
 from metahunt.sites.aggregates import Exclusion
+from metahunt.sites.disclosure.gate import Gate
 from metahunt.sites.features import filled
-from metahunt.sites.fitting import usable_rows
+from metahunt.sites.sample import row_order, usable_rows
+from metahunt.study.sections import Limits
 from metahunt.study.settings import DesignSettings
 
 _RARE = 0.05
@@ -26,6 +28,8 @@ class RegressionResult:
     n: int
     excluded: Exclusion | None = None
     regression: SiteSummary | None = None
+    flat: bool = False  # the covariates' coefficients were set to zero
+    top_coded: bool = False  # the gate capped an outcome
 
 
 def regression_result(
@@ -34,30 +38,75 @@ def regression_result(
     study: DesignSettings,
     hypothesis: str,
     levels: dict[str, list[str]],
+    *,
+    thin: bool = False,
+    flat: bool = False,
 ) -> RegressionResult:
-    X, y = site_regression(rows, study, hypothesis, levels)
-    if obstacle := _obstacle(X, study, hypothesis):
-        return RegressionResult(site, hypothesis, len(y), obstacle)
+    """On the treatment, if there is one, and the covariates.
+
+    With `thin`, a few rows are left out. With `flat`, the covariates' coefficients are zero.
+    """
+    gate = Gate.of(study)
+    limits, treatment = gate.limits(study.limits), study.hypotheses[hypothesis].treatment
+    covariates = gate.covariates(rows.covariates(study.covariates_of(hypothesis, "causal")))
+    terms = _terms(covariates, levels)
+    matrix, responses = usable_rows(terms.to_numpy(), rows.responses(hypothesis))
+    X = _with_arm(pd.DataFrame(matrix, columns=terms.columns), treatment, responses.get("t"))
+    if len(X) < limits.min_site_size:
+        small = Exclusion(
+            f"fewer than {limits.min_site_size} participants", f"{len(X)} usable rows"
+        )
+        return RegressionResult(site, hypothesis, len(X), small)
+    if thin:
+        order = row_order([responses["y"], *X.to_numpy().T])
+        kept = order[gate.thinned(X.to_numpy()[order])]
+        X, responses = X.iloc[kept], {role: values[kept] for role, values in responses.items()}
+    if obstacle := _obstacle(X, treatment, limits, gate):
+        return RegressionResult(site, hypothesis, len(X), obstacle)
+    y = gate.responses(responses)["y"]
+    if not (flat := flat or gate.has_few_events(y)):
+        y = gate.outcome_in_sums(y, X.to_numpy())
+        flat = gate.has_few_events(y)
     try:
-        return RegressionResult(site, hypothesis, len(y), regression=summarise_site(X, y))
+        summary = summarise_site(X, y)
     except InputError as error:
         failure = Exclusion("a regression that cannot be fitted", str(error))
         return RegressionResult(site, hypothesis, len(y), failure)
+    summary = _by_arm_alone(summary, y, responses.get("t")) if flat else summary
+    top_coded = not np.array_equal(y, responses["y"])
+    return RegressionResult(site, hypothesis, len(y), None, summary, flat, top_coded)
 
 
-def _obstacle(X: pd.DataFrame, study: DesignSettings, hypothesis: str) -> Exclusion | None:
-    limits, treatment = study.limits, study.hypotheses[hypothesis].treatment
-    if len(X) < limits.min_site_size:
-        return Exclusion(f"fewer than {limits.min_site_size} participants", f"{len(X)} usable rows")
+def _obstacle(
+    X: pd.DataFrame, treatment: str | None, limits: Limits, gate: Gate
+) -> Exclusion | None:
+    """Every site must have every column, so one that cannot be shared costs the site."""
     for name, values in X.items():
-        # A covariance with a column in which few people differ would describe those people.
-        least = limits.min_arm_size if name == treatment else limits.min_cell_size
-        differing = len(values) - np.unique(values, return_counts=True)[1].max()
-        if differing < least:
-            return Exclusion(
-                f"fewer than {least} who differ from the rest in {name}", str(differing)
-            )
-    return None
+        least = max(gate.threshold, limits.min_arm_size if name == treatment else 0)
+        if len(values) - np.unique(values, return_counts=True)[1].max() < least:
+            return Exclusion(f"fewer than {least} who differ from the rest in {name}")
+    columns = X.columns[~gate.columns(X.to_numpy())]
+    return (
+        Exclusion(f"a column that would single people out, {columns[0]}") if len(columns) else None
+    )
+
+
+def _by_arm_alone(summary: SiteSummary, y: Array, arm: Array | None) -> SiteSummary:
+    """What follows from the outcome's mean and spread in each arm."""
+    arm = np.zeros(len(y)) if arm is None else arm
+    fitted = pd.Series(y).groupby(arm).transform("mean").to_numpy()
+    coef, kurtosis = np.zeros(len(summary.coef)), 3.0
+    if np.ptp(fitted):
+        coef[0] = y[arm == 1].mean() - y[arm == 0].mean()
+        kurtosis = 1 / arm.var() - 3  # of any two values in these shares
+    return replace(
+        summary,
+        method="ols",
+        coef=coef,
+        score=np.zeros(len(coef)),
+        noise_variance=float(np.sum((y - fitted) ** 2) / (len(y) - len(np.unique(arm)))),
+        kurtosis=float(kurtosis),
+    )
 
 
 def common_levels(rows: pd.DataFrame, min_cell: int) -> dict[str, list[str]]:
@@ -72,12 +121,18 @@ def common_levels(rows: pd.DataFrame, min_cell: int) -> dict[str, list[str]]:
     return levels
 
 
-def covariate_terms(
+def target_regression(
     rows: Participants, study: DesignSettings, hypothesis: str, levels: dict[str, list[str]]
 ) -> pd.DataFrame:
-    covariates = filled(rows.covariates(study.covariates_of(hypothesis, "causal")))
+    """A target has no arms yet, so like participants are assigned in turn, as a trial would."""
+    terms = _terms(rows.covariates(study.covariates_of(hypothesis, "causal")), levels)
+    terms = terms.sort_values(list(terms.columns), ignore_index=True)
+    return _with_arm(terms, study.hypotheses[hypothesis].treatment, np.arange(len(terms)) % 2.0)
+
+
+def _terms(covariates: pd.DataFrame, levels: dict[str, list[str]]) -> pd.DataFrame:
     terms: dict[str, pd.Series] = {}
-    for name, values in covariates.items():
+    for name, values in filled(covariates).items():
         if name in levels:
             terms |= {f"{name}={level}": values == level for level in levels[str(name)]}
         else:
@@ -85,29 +140,7 @@ def covariate_terms(
     return pd.DataFrame(terms, covariates.index, dtype=float)
 
 
-def site_regression(
-    rows: Participants, study: DesignSettings, hypothesis: str, levels: dict[str, list[str]]
-) -> tuple[pd.DataFrame, Array]:
-    """The treatment, if there is one, and the covariates; and the outcome."""
-    terms = covariate_terms(rows, study, hypothesis, levels)
-    X, responses = usable_rows(terms.to_numpy(), rows.responses(hypothesis))
-    return _with_arm(
-        pd.DataFrame(X, columns=terms.columns), study, hypothesis, responses.get("t")
-    ), responses["y"]
-
-
-def target_regression(
-    rows: Participants, study: DesignSettings, hypothesis: str, levels: dict[str, list[str]]
-) -> pd.DataFrame:
-    """A target has no arms yet, so like participants are assigned in turn, as a trial would."""
-    terms = covariate_terms(rows, study, hypothesis, levels)
-    terms = terms.sort_values(list(terms.columns), ignore_index=True)
-    return _with_arm(terms, study, hypothesis, np.arange(len(terms)) % 2.0)
-
-
-def _with_arm(
-    terms: pd.DataFrame, study: DesignSettings, hypothesis: str, arm: Array | None
-) -> pd.DataFrame:
-    if treatment := study.hypotheses[hypothesis].treatment:
+def _with_arm(terms: pd.DataFrame, treatment: str | None, arm: Array | None) -> pd.DataFrame:
+    if treatment:
         terms.insert(0, treatment, arm)
     return terms

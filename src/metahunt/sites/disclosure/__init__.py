@@ -1,0 +1,1 @@
+"""Disclosure control: the gate that every outgoing number passes, and its rules."""
