@@ -24,7 +24,14 @@ from metahunt.core.installation import BUNDLE
 
 ERROR_MARK = "Error: "
 TIMING_SUFFIX = ".time.json"
-_PRELOADED = ["metahunt.pipeline.jobs", "metahunt.analysis.findings"]
+_PRELOADED = [
+    "metahunt.pipeline.jobs",
+    "metahunt.analysis.findings",
+    "metahunt.reporting.study.figures",
+    "matplotlib.backends.backend_pdf",
+    "sklearn.ensemble",
+    "econml.grf",
+]
 
 
 @dataclass(frozen=True)
