@@ -93,6 +93,19 @@ def test_conditions_that_single_someone_out_are_refused(tmp_path, conditions):
     assert "columns.y0.where" in refusal and "single out" in refusal
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda n: {"range": [None, 8 + n / 10]},
+        lambda n: {"groups": {"1": [*range(20 * n, 20 * n + 20)]}, "otherwise": 0},
+    ],
+)
+def test_recodes_that_search_for_a_value_are_refused(tmp_path, step):
+    columns = {f"y{n}": {"from": "y"} | step(n) for n in range(6)}
+    protocol(tmp_path, people(), columns=columns, hypotheses={n: {"outcome": n} for n in columns})
+    assert "the column 'y'" in site(tmp_path, people(), "--allow-weaker", fails=True)
+
+
 def test_a_condition_on_many_is_accepted_and_its_column_is_named(tmp_path):
     rows = people().assign(wave=np.arange(SIZE) % 3)
     columns = {"y2": {"from": "y", "multiply": -1, "where": {"wave": 1}}}

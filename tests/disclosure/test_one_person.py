@@ -8,6 +8,9 @@ import pytest
 from disclosure.federation import SIZE, people, protocol, summary
 from numpy.testing import assert_allclose
 
+from metahunt.analysis.preparation import prepare, site_results
+from metahunt.study.loading import load_analysis
+
 BACKGROUNDS = {
     "usual": lambda values, rng: values,
     "zero": lambda values, rng: values * 0.0,
@@ -104,6 +107,24 @@ def test_regressions_of_two_outcomes_do_not_differ_by_one_persons_covariates(tmp
         for result in summary(tmp_path, rows)["results"]
     )
     assert not np.isclose(abs(first - second)[1], rows["age"]).any()
+
+
+def test_a_pooled_run_has_the_same_gate_only_with_a_private_grid(tmp_path):
+    wild = people(1).assign(site="wild")
+    wild.loc[3, ["y", "income"]] = 900, 1e6
+    others = [people(seed).assign(site=name) for seed, name in enumerate("ab", 2)]
+    protocol(tmp_path, pd.concat([people(), wild, *others]))
+    sent, study = summary(tmp_path, wild)["results"], load_analysis(str(tmp_path / "study.yaml"))
+
+    def pooled(private):
+        own = study.changed(grid=study.grid.changed(private=private))
+        rows, layout = prepare(tmp_path / "data.csv", own)
+        return list(site_results(rows.at(["wild"]), layout, own))
+
+    for ours, theirs in zip(pooled(True), sent, strict=True):
+        assert ours.top_coded and theirs["top_coded"]
+        assert_allclose([ours.estimate, *ours.values], [theirs["estimate"], *theirs["values"]])
+    assert pooled(False)[1].estimate == pytest.approx(wild["y"].mean())
 
 
 def test_ordinary_data_pass_unchanged(tmp_path):

@@ -40,7 +40,7 @@ def grid(
         maximin_protocol,
         write_protocol,
     )
-    from metahunt.exchange.vetting import refused_learners, weaknesses
+    from metahunt.exchange.vetting import refused_learners, refused_searches, weaknesses
     from metahunt.reporting.tables import write_csv
     from metahunt.sites.disclosure.gate import Gate
     from metahunt.study.loading import load_analysis
@@ -61,7 +61,7 @@ def grid(
         )
     write_protocol(out, protocol)
     click.echo(f"Wrote {out}. Send it to each site.")
-    if found := refused_learners(protocol, ["", *study.site_learners]):
+    if found := refused_learners(protocol, ["", *study.site_learners]) + refused_searches(study):
         click.echo(f"Sites will refuse it: {'; '.join(found)}.")
     elif found := weaknesses(protocol):
         click.echo(f"Sites will need --allow-weaker: {'; '.join(found)}.")

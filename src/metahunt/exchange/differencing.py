@@ -67,7 +67,7 @@ def _gated(responses: dict[str, Array], gate: Gate) -> dict[str, Array]:
     """As they will be shared, and missing for those who are not usable."""
     usable = np.isfinite(list(responses.values())).all(axis=0)
     shared = gate.responses({role: values[usable] for role, values in responses.items()})
-    placed = {role: np.full(len(usable), np.nan) for role in responses}
+    placed = {role: np.full(len(responses["y"]), np.nan) for role in responses}
     for role, values in shared.items():
         placed[role][usable] = values
     return placed

@@ -1,5 +1,6 @@
 """A site trusts no protocol: what it never does, and what it does only if its owner agrees."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,8 @@ from metahunt.study.sections import Column, Limits
 from metahunt.study.settings import Study
 
 MOST_GRID_POINTS = 20_000  # ten targets of the default size
+# Each range or list of codes asks whether anyone has such a value. Many would find the value.
+MOST_RANGES, MOST_CODES = 5, 100
 
 
 def refused_learners(protocol: Protocol, sites: list[str]) -> list[str]:
@@ -26,9 +29,33 @@ def refused_learners(protocol: Protocol, sites: list[str]) -> list[str]:
     return list(dict.fromkeys(fault for learner in learners for fault in objections(learner)))
 
 
+def refused_searches(study: Study) -> list[str]:
+    """Recodes and arms that put too many questions to one column."""
+    ranges, lists = defaultdict(set), defaultdict(set)
+    for name in used_columns(study):
+        rule, source = study.columns.get(name, Column()), folded(study.source_columns([name])[0])
+        ranges[source].add(rule.range)
+        grouped = [code for codes in (rule.groups or {}).values() for code in codes]
+        lists[source].add((*rule.missing, *grouped))
+    for own in study.hypotheses.values():
+        if own.treatment:
+            source = folded(study.source_columns([own.treatment])[0])
+            lists[source].add((*own.treated, *own.control))
+    found = [
+        f"the column {source!r} is cut to more than {MOST_RANGES} ranges"
+        for source, asked in ranges.items()
+        if len(asked - {None}) > MOST_RANGES
+    ]
+    return found + [
+        f"several recodes of the column {source!r} list more than {MOST_CODES} codes"
+        for source, asked in lists.items()
+        if len(asked - {()}) > 1 and len(set().union(*asked)) > MOST_CODES
+    ]
+
+
 def refused_recodes(study: Study, sites: Iterable[Participants]) -> list[str]:
     """Conditions that, alone or together, set a few people apart. See `with_conditions`."""
-    gate, found = Gate.of(study), []
+    gate, found = Gate.of(study), refused_searches(study)
     by_source: dict[str, list[str]] = {}
     for name in used_columns(study):
         by_source.setdefault(folded(study.source_columns([name])[0]), []).append(f"where:{name}")

@@ -31,8 +31,9 @@ def with_quick_trees(model: Any) -> Any:
     """
     for attribute in ("estimator", "base_estimator"):  # in scikit-learn, and in econml
         template = vars(model).get(attribute)
+        tree: Any = type(template)
         if hasattr(template, "min_samples_leaf"):
-            setattr(model, attribute, _quick(type(template))(**template.get_params()))
+            setattr(model, attribute, _quick(tree)(**template.get_params()))
     return model
 
 
