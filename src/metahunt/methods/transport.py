@@ -20,8 +20,9 @@ class TransportMethod(RowMethod):
     def predict(self, cases: Sequence[Case]) -> list[Prediction]:
         hypothesis = cases[0].hypothesis
         rows, moved = self.rows(hypothesis, "causal"), {}
+        every_target = dict.fromkeys(case.target for case in cases)  # cases may share one
         for source in sorted({source for case in cases for source in case.sources}):
-            targets = [case.target for case in cases if case.target != source]
+            targets = [target for target in every_target if target != source]
             experiment = rows.experiment(source, hypothesis, self.study.is_randomised(hypothesis))
             moved[source] = dict(
                 zip(targets, self.transport(rows, source, experiment, targets), strict=True)

@@ -8,12 +8,14 @@ import yaml
 
 from metahunt.core.errors import InputError, suggestion
 from metahunt.core.installation import BUNDLE
+from metahunt.study.readings import Readings
 from metahunt.study.replications import HuntSimulation, MaximinSimulation, Yeast
 from metahunt.study.settings import Study
 
-AnyStudy = Study | HuntSimulation | MaximinSimulation | Yeast
+AnyStudy = Study | Readings | HuntSimulation | MaximinSimulation | Yeast
 ANALYSES: dict[str, type[AnyStudy]] = {
     "metahunt": Study,
+    "readings": Readings,
     "metahunt_simulation": HuntSimulation,
     "maximin_simulation": MaximinSimulation,
     "yeast": Yeast,
@@ -86,7 +88,18 @@ def resolve_study(settings: dict[str, Any], folder: Path, source: str) -> AnyStu
         raise InputError(
             f"{source}: unknown analysis {analysis!r}. {suggestion(analysis, ANALYSES)}"
         )
+    if analysis == "readings":
+        settings = _with_its_study(settings)
     return ANALYSES[analysis].checked(settings, folder, source)
+
+
+def _with_its_study(settings: dict[str, Any]) -> dict[str, Any]:
+    """Readings name the study that they vary. `--data` and the seed are that study's."""
+    settings, study = dict(settings), settings.get("study")
+    if isinstance(study, str):
+        study = read_settings([find_study(study)])
+    changes = {key: settings.pop(key) for key in ("data", "seed") if key in settings}
+    return settings | {"study": amended(study, changes)}
 
 
 def read_settings(
