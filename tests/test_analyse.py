@@ -41,9 +41,11 @@ def test_an_infinite_interval_is_no_coverage(results):
 
 
 def test_no_method_wins_by_noise():
-    noise = ROWS.assign(outcome1=np.random.default_rng(0).normal(size=len(ROWS)))
-    text = " ".join(repr(analyse(noise, **KEYS, methods=[])).split())
-    assert "predicts best" not in text
+    wins = 0
+    for noise in np.random.default_rng(0).normal(size=(6, len(ROWS))):
+        text = repr(analyse(ROWS.assign(outcome1=noise), **KEYS, methods=[]))
+        wins += "predicts best" in " ".join(text.split())
+    assert wins <= 1  # a lead of two standard errors does happen by chance
 
 
 def test_other_hypotheses_rows_do_not_shrink_the_target():

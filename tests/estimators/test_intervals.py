@@ -26,7 +26,7 @@ def test_too_few_sites_give_an_infinite_interval_and_the_number_needed():
     sources, targets = simulate(Regime(sites=18), 2, seed=0)
     model = MetaHunt().fit(sources.covariates, sources.observed)
     with pytest.warns(MetaHuntWarning, match="needs 19 calibration sites, and there are 18"):
-        lower, upper = model.predict_interval(targets.covariates)
+        lower, upper = model.predict_interval(targets.covariates, method="cross")
     assert (lower == -np.inf).all() and (upper == np.inf).all()
 
 

@@ -1,14 +1,15 @@
 """The one place that decides what a method sees. It removes the target from the sources."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from metahunt.analysis.evidence import Evidence
 from metahunt.analysis.site_table import positions, site_covariates
-from metahunt.core.arrays import Array
-from metahunt.estimators.precision import noise_share
+from metahunt.analysis.sources import PreparedSources
+from metahunt.estimators.precision import filled_sizes, filled_variances
 from metahunt.methods.case import Case
 from metahunt.sites.aggregates import SiteResult
 from metahunt.study.settings import MethodSettings
@@ -26,6 +27,7 @@ class Cases:
         # A site excluded from everything shares nothing when federated, so it sets no scale.
         self._counted = {r.site for r in evidence.results if not r.excluded} | {*self.layout.new}
         self._positions: dict[tuple[str, ...], pd.DataFrame] = {}
+        self._prepared = PreparedSources(study, evidence)
 
     def by_target(self, task: str, targets: list[str]) -> Iterator[list[Case]]:
         for target in targets:
@@ -33,9 +35,11 @@ class Cases:
 
     def case(self, task: str, hypothesis: str, target: str, *, on_grid: bool = True) -> Case:
         """Methods that use rows need no grid, and so can predict targets beyond this batch."""
-        results = [result for result in self._usable[task, hypothesis] if result.site != target]
+        usable, places = self._usable[task, hypothesis], self._positions_for(task, hypothesis)
+        results = [result for result in usable if result.site != target]
         sources = [result.site for result in results]
         sizes, estimates, errors = np.array([(r.n, r.estimate, r.se) for r in results], float).T
+        sizes = filled_sizes(np.where(sizes > 0, sizes, np.nan))
         functions, weights = np.empty((len(sources), 0)), np.empty(0)
         if on_grid:
             columns, weights = self.evidence.columns(target), self.layout.grid.weights[target]
@@ -52,17 +56,23 @@ class Cases:
             is_new=target in self.layout.new,
             results=results,
             covariates=self.site_covariates.loc[[*sources, target]],
-            positions=self._positions_for(task, hypothesis).loc[[*sources, target]].to_numpy(),
+            positions=places.loc[[*sources, target]].to_numpy(),
             sizes=sizes,
-            target_size=self._target_size(target, results),
+            target_size=self._target_size(target, results) or float(np.median(sizes)),
             estimates=estimates,
-            variances=_variances(errors**2, sizes, functions @ weights),
+            variances=filled_variances(
+                np.where(errors > 0, errors**2, np.nan), sizes, functions @ weights
+            ),
             functions=functions,
             grid_weights=weights,
+            fit=partial(self._prepared.fit, usable, self.site_covariates, places, target),
         )
 
     def _target_size(self, target: str, sources: list[SiteResult]) -> float:
+        """0 if it is not known, or cannot be compared with any source's."""
         profiles, is_new = self.layout.profiles, target in self.layout.new
+        if not (sources := [r for r in sources if r.n and profiles[r.site].size]):
+            return 0
         if is_new and self.study.targets.study_size:
             return self.study.targets.study_size
         if is_new and self.layout.targets_have_own_file:
@@ -77,13 +87,3 @@ class Cases:
         if tuple(names) not in self._positions:
             self._positions[tuple(names)] = positions(self.layout.profiles, names, self._counted)
         return self._positions[tuple(names)]
-
-
-def _variances(variances: Array, sizes: Array, averages: Array) -> Array:
-    """A site that gave no variance, or one of zero, gets the typical one for its size."""
-    known = variances > 0
-    if known.any():
-        return np.where(known, variances, np.median((variances * sizes)[known]) / sizes)
-    relative, deviations = sizes / np.median(sizes), (averages - averages.mean())[:, None]
-    noise = noise_share(deviations, relative) * averages.var()
-    return max(noise, 1e-30) / relative

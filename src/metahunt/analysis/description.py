@@ -1,18 +1,17 @@
 """What the default model learned for a target, in aggregates that are fit to show."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from metahunt.analysis.cases import Cases
 from metahunt.analysis.layout import Layout
-from metahunt.analysis.running import recorded_not_warned
 from metahunt.core.arrays import Array
 from metahunt.estimators.hunt.model import MetaHunt
-from metahunt.methods.case import SHIFT, Case
-from metahunt.methods.metahunt import DefaultMetaHunt
+from metahunt.estimators.multilevel.mixture import Mixture
+from metahunt.estimators.simplex import minimise_on_simplex
+from metahunt.methods.metahunt import Forecast
+from metahunt.study.settings import MethodSettings
 
 _MOST_BINS = 8
 
@@ -34,61 +33,50 @@ def showcase(layout: Layout) -> str:
     )
 
 
-def describe(cases: Cases, task: str) -> list[Description]:
-    layout, target = cases.layout, showcase(cases.layout)
-    points = layout.grid.points.iloc[layout.grid.indices[target]]
-    least = cases.study.limits.min_cell_size / layout.profiles[target].size
-    labels, averaging = _bins(points, layout.grid.weights[target], least)
-    descriptions = []
-    with recorded_not_warned():
-        for case, model, W in _fits(cases, task, [target]):
-            weights = np.vstack([model.weights_, model.predict_weights(W)])
-            order = np.argsort(-weights.mean(axis=0) - weights[-1], kind="stable")
-            names = [f"basis {number}" for number in range(1, len(order) + 1)]
-            curves = labels.assign(**_function(model, W, case, cases.study.alpha, averaging))
-            curves[names] = averaging @ model.bases_[order].T
-            descriptions.append(
-                Description(
-                    task,
-                    case.hypothesis,
-                    target,
-                    model.relevance_.rename({"position": SHIFT}),
-                    pd.DataFrame(weights[:, order], [*case.sources, target], names),
-                    curves,
-                )
-            )
-    return descriptions
-
-
-def predicted_functions(cases: Cases, task: str, targets: list[str]) -> pd.DataFrame:
-    """The default model's function and pointwise band, at each grid point of each target."""
-    frames, grid = [pd.DataFrame()], cases.layout.grid
-    with recorded_not_warned():
-        for case, model, W in _fits(cases, task, targets):
-            keys = {"task": task, "hypothesis": case.hypothesis, "site": case.target}
-            place = {"point": grid.indices[case.target] + 1, "weight": case.grid_weights}
-            frames.append(
-                pd.DataFrame(keys | place | _function(model, W, case, cases.study.alpha, None))
-            )
-    return pd.concat(frames, ignore_index=True)
-
-
-def _fits(
-    cases: Cases, task: str, targets: list[str]
-) -> Iterator[tuple[Case, MetaHunt, pd.DataFrame]]:
-    for group in cases.by_target(task, targets):
-        for case, (model, W) in zip(group, DefaultMetaHunt(cases.study).fit(group), strict=True):
-            yield case, model, W
-
-
-def _function(
-    model: MetaHunt, W: pd.DataFrame, case: Case, alpha: float, averaging: Array | None
-) -> dict[str, Array]:
-    functional = None if averaging is None else averaging.dot
-    lower, upper = model.predict_interval(
-        W, alpha, functional=functional, sample_sizes=case.target_size
+def describe(forecast: Forecast, layout: Layout, study: MethodSettings) -> Description:
+    case, fit = forecast.case, forecast.fit
+    points = layout.grid.points.iloc[layout.grid.indices[case.target]]
+    least = study.limits.min_cell_size / max(layout.profiles[case.target].size, 1)
+    labels, averaging = _bins(points, case.grid_weights, least)
+    bases, weights = _bases(forecast)
+    names = [f"basis {number}" for number in range(1, len(bases) + 1)]
+    curves = labels.assign(**_bounded(forecast.predictive.linear(averaging), study.alpha))
+    curves[names] = averaging @ bases.T
+    return Description(
+        case.task,
+        case.hypothesis,
+        case.target,
+        pd.Series(fit.posterior.level.relevance(), fit.covariates, name="relevance"),
+        pd.DataFrame(weights, [*case.sources, case.target], names),
+        curves,
     )
-    return {"estimate": model.predict(W, functional)[0], "lower": lower[0], "upper": upper[0]}
+
+
+def predicted_function(forecast: Forecast, layout: Layout, alpha: float) -> pd.DataFrame:
+    """The function and its pointwise band, at each of the target's grid points."""
+    case = forecast.case
+    keys = {"task": case.task, "hypothesis": case.hypothesis, "site": case.target}
+    place = {"point": layout.grid.indices[case.target] + 1, "weight": case.grid_weights}
+    return pd.DataFrame(keys | place | _bounded(forecast.predictive.function(), alpha))
+
+
+def _bounded(mixture: Mixture, alpha: float) -> dict[str, Array]:
+    lower, upper = mixture.interval(alpha)
+    return {"estimate": mixture.mean, "lower": lower, "upper": upper}
+
+
+def _bases(forecast: Forecast) -> tuple[Array, Array]:
+    """Bases of the sources' functions, heaviest first; the sources' and the target's weights."""
+    case, posterior = forecast.case, forecast.fit.posterior
+    functions = case.functions
+    if posterior.shape is not None or not case.has_functions:
+        functions = posterior.site_functions(forecast.fit.target)
+    model = MetaHunt().fit(None, functions, case.grid_weights)
+    gaps = (model.bases_ - forecast.predictive.values()) * np.sqrt(case.grid_weights)
+    own = minimise_on_simplex(gaps @ gaps.T, np.zeros((1, len(gaps))))
+    weights = np.vstack([model.weights_, own])
+    order = np.argsort(-weights.mean(axis=0) - weights[-1], kind="stable")
+    return model.bases_[order], weights[:, order]
 
 
 def _bins(points: pd.DataFrame, weights: Array, least: float) -> tuple[pd.DataFrame, Array]:

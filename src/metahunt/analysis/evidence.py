@@ -11,6 +11,7 @@ from metahunt.analysis.matching import matched_weights
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError
 from metahunt.sites.aggregates import SiteResult, results_frame
+from metahunt.sites.basis import SharedBasis
 from metahunt.study.batches import WHOLE, batch_of
 
 _ON_THE_TARGETS_GRID = (
@@ -25,6 +26,7 @@ class Evidence:
     results: list[SiteResult]  # in the order of the sites' names
     targets: list[str]  # those that this batch predicts
     points: Array  # the grid's points at which the results keep their values
+    basis: SharedBasis
 
     def columns(self, target: str) -> Array:
         """Where a target's points are among the results' values."""
@@ -47,16 +49,16 @@ class Evidence:
 
 def gather(layout: Layout, results: Iterable[SiteResult], batch: str = WHOLE) -> Evidence:
     """Keep only the values that a batch of the targets needs, so that memory stays bounded."""
-    points = np.arange(len(layout.grid.points))
+    points, basis = np.arange(len(layout.grid.points)), layout.basis()
     if layout.held_out and batch != WHOLE:
         needed = [layout.grid.indices[target] for target in batch_of(layout.targets, batch)]
-        points = np.unique(np.concatenate([points[:0], *needed]))
+        points = np.unique(np.concatenate([basis.reference, *needed]))
         results = (r if r.values is None else replace(r, values=r.values[points]) for r in results)
     kept = sorted(results, key=lambda result: result.site)
     require_sources(kept)
     if not layout.held_out:
         layout = _holding_out_on_the_targets_grid(layout, kept)
-    return Evidence(layout, kept, batch_of(layout.targets, batch), points)
+    return Evidence(layout, kept, batch_of(layout.targets, batch), points, basis)
 
 
 def require_sources(results: Iterable[SiteResult]) -> None:

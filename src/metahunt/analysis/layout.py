@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from metahunt.core.seeds import derive_seed
 from metahunt.sites.aggregates import SiteProfile
+from metahunt.sites.basis import SharedBasis
 from metahunt.sites.grid import SharedGrid
 
 MIN_SITES = 3
@@ -29,6 +30,10 @@ class Layout:
     @property
     def targets(self) -> list[str]:
         return self.new + self.held_out
+
+    def basis(self) -> SharedBasis:
+        """Remote sites cannot know how many they are, so only local ones make it smaller."""
+        return SharedBasis(self.grid, len(self.sources) if self.held_out else 1)
 
 
 def validation_sample(sites: list[str], most: int, seed: int) -> tuple[list[str], list[str]]:

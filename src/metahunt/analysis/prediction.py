@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from metahunt.analysis.cases import Cases
-from metahunt.analysis.description import Description, describe, predicted_functions, showcase
-from metahunt.analysis.running import recorded_not_warned, run_methods
+from metahunt.analysis.description import Description, describe, predicted_function, showcase
+from metahunt.analysis.running import estimate_row, recorded_not_warned, run_methods
 from metahunt.methods.case import RowMethod
-from metahunt.methods.metahunt import PublishedMetaHunt
+from metahunt.methods.metahunt import Forecast, PublishedMetaHunt, forecasts
 from metahunt.methods.registry import chosen_methods
 from metahunt.participants.table import Participants
 
@@ -54,22 +54,31 @@ def select_k(cases: Cases) -> Predicted:
 
 def leave_one_site_out(cases: Cases, tuning: pd.DataFrame) -> Predicted:
     """Predict each target by MetaHunt: the default, and the published recipe."""
-    layout, parts = cases.layout, []
-    new = [target for target in cases.targets if target in layout.new]
+    parts = []
     for task in cases.study.active_tasks:
-        kinds = chosen_methods(cases.study, task, "metahunt")
-        methods = {name: kind(cases.study) for name, kind in kinds.items()}
-        for method in methods.values():
-            if isinstance(method, PublishedMetaHunt) and len(tuning):
-                method.tuned = tuning[tuning["chosen"] & (tuning["task"] == task)]
-        parts.append(
-            Predicted(
-                run_methods(methods, cases.by_target(task, cases.targets)),
-                predicted_functions(cases, task, new),
-                descriptions=describe(cases, task) if showcase(layout) in cases.targets else [],
-            )
-        )
+        published = PublishedMetaHunt(cases.study)
+        if len(tuning):
+            published.tuned = tuning[tuning["chosen"] & (tuning["task"] == task)]
+        if "metahunt_published" in chosen_methods(cases.study, task):
+            groups = cases.by_target(task, cases.targets)
+            parts.append(Predicted(run_methods({"metahunt_published": published}, groups)))
+        with recorded_not_warned():
+            for group in cases.by_target(task, cases.targets):
+                parts.append(_from_forecasts(forecasts(group), cases))
     return Predicted.combined(parts)
+
+
+def _from_forecasts(found: list[Forecast], cases: Cases) -> Predicted:
+    """All that the default says of one target, from its one fit of each hypothesis."""
+    layout, study, first = cases.layout, cases.study, found[0].case
+    rows = [estimate_row(own.case, "metahunt", own.prediction(study.alpha)) for own in found]
+    functions = [predicted_function(own, layout, study.alpha) for own in found if first.is_new]
+    shown = first.target == showcase(layout)
+    return Predicted(
+        pd.DataFrame(rows),
+        _joined([pd.DataFrame(), *functions]),
+        descriptions=[describe(own, layout, study) for own in found if shown],
+    )
 
 
 def baselines(cases: Cases) -> Predicted:

@@ -99,12 +99,13 @@ def site_results(
     """
     require_sites(list(study.site_learners), list(layout.profiles), "site_learners")
     points, sources = layout.grid.points if fit else None, set(layout.sources)
+    basis = layout.basis() if fit else None
     for name, own in rows.by_site():
-        whole = Site(name, own, study, points)  # encodes its rows once for all hypotheses
+        whole = Site(name, own, study, points, basis)  # encodes its rows once for all hypotheses
         for hypothesis in study.hypotheses:
             if name in sources and own.has_outcomes(hypothesis):
                 part = own.of_hypothesis(hypothesis)
-                site = whole if part is own else Site(name, part, study, points)
+                site = whole if part is own else Site(name, part, study, points, basis)
                 yield from site.results(hypothesis)
 
 

@@ -3,11 +3,12 @@
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import pandas as pd
 
 from metahunt.core.errors import MetaHuntWarning
-from metahunt.methods.case import Case, Method
+from metahunt.methods.case import Case, Method, Prediction
 
 KEYS = ["task", "hypothesis", "site"]
 
@@ -19,6 +20,11 @@ def recorded_not_warned() -> Iterator[None]:
         yield
 
 
+def estimate_row(case: Case, method: str, prediction: Prediction) -> dict[str, Any]:
+    keys = dict(zip(KEYS, (case.task, case.hypothesis, case.target), strict=True))
+    return keys | {"method": method} | vars(prediction)
+
+
 def run_methods(methods: Mapping[str, Method], groups: Iterable[Sequence[Case]]) -> pd.DataFrame:
     """One row per case and method."""
     rows = []
@@ -27,6 +33,5 @@ def run_methods(methods: Mapping[str, Method], groups: Iterable[Sequence[Case]])
             for name, method in methods.items():
                 cases = [case for case in group if method.applies_to(case)]
                 for case, result in zip(cases, method.predict(cases) if cases else [], strict=True):
-                    keys = dict(zip(KEYS, (case.task, case.hypothesis, case.target), strict=True))
-                    rows.append(keys | {"method": name} | vars(result))
+                    rows.append(estimate_row(case, name, result))
     return pd.DataFrame(rows)

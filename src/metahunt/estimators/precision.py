@@ -15,11 +15,16 @@ from metahunt.core.errors import InputError
 _SHARES = np.sin(np.linspace(0, np.pi / 2, 33)[1::2]) ** 2
 
 
+def checked_positive(values: Any, count: int, name: str) -> Array:
+    """One positive number per site; a single one serves for all."""
+    numbers = finite_array(np.atleast_1d(values), name, 1)
+    if len(numbers) not in (1, count) or numbers.min() <= 0:
+        raise InputError(f"{name} must be {count} positive numbers, one per site.")
+    return np.broadcast_to(numbers, count).copy()
+
+
 def checked_sizes(sample_sizes: Any, count: int) -> Array:
-    sizes = finite_array(np.atleast_1d(sample_sizes), "sample_sizes", 1)
-    if len(sizes) not in (1, count) or sizes.min() <= 0:
-        raise InputError(f"sample_sizes must be {count} positive numbers, one per site.")
-    return np.broadcast_to(sizes, count).copy()
+    return checked_positive(sample_sizes, count, "sample_sizes")
 
 
 def relative_variances(relative_sizes: Array, share: float | Array) -> Array:
@@ -46,3 +51,18 @@ def noise_share(deviations: Array, relative_sizes: Array) -> float:
     log_likelihood = -0.5 * deviance @ (totals / totals.sum())
     posterior = np.exp(log_likelihood - log_likelihood.max())
     return float(posterior @ _SHARES / posterior.sum())
+
+
+def filled_sizes(sizes: Array) -> Array:
+    """A site of unknown size counts as one of median size."""
+    known = np.isfinite(sizes)
+    return np.where(known, sizes, np.median(sizes[known]) if known.any() else 1)
+
+
+def filled_variances(variances: Array, sizes: Array, averages: Array) -> Array:
+    """A site that gave no variance gets the typical one for its size."""
+    known = np.isfinite(variances)
+    if known.any():
+        return np.where(known, variances, np.median((variances * sizes)[known]) / sizes)
+    relative, deviations = sizes / np.median(sizes), (averages - averages.mean())[:, None]
+    return max(noise_share(deviations, relative) * averages.var(), 1e-30) / relative

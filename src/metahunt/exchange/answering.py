@@ -13,6 +13,7 @@ from metahunt.participants.formats.compressed import bare_name
 from metahunt.participants.site_names import require_sites, site_name
 from metahunt.participants.table import Participants, read_participants
 from metahunt.sites.aggregates import Exclusion, SiteProfile, SiteResult, site_profile
+from metahunt.sites.basis import SharedBasis
 from metahunt.sites.fitting import Site
 from metahunt.sites.regression import RegressionResult, regression_result
 
@@ -50,7 +51,10 @@ def site_summary(protocol: Protocol, name: str, rows: Participants) -> Summary:
         blanked = {f"x:{column}": rows.frame[f"x:{column}"][:0] for column in close.covariates}
         rows = replace(rows, frame=rows.frame.assign(**blanked))
     results, regressions = list[SiteResult](), list[RegressionResult]()
-    whole = Site(name, rows, study, protocol.grid and protocol.grid.points)
+    points, basis = (
+        (protocol.grid.points, SharedBasis(protocol.grid)) if protocol.grid else (None, None)
+    )
+    whole = Site(name, rows, study, points, basis)
     for hypothesis in hypotheses:
         own, flat = rows.of_hypothesis(hypothesis), hypothesis in close.flat
         if hypothesis in close.withheld and protocol.grid:
@@ -59,7 +63,7 @@ def site_summary(protocol: Protocol, name: str, rows: Participants) -> Summary:
         elif hypothesis in close.withheld:
             regressions.append(RegressionResult(name, hypothesis, 0, _TOO_CLOSE))
         elif protocol.grid:
-            site = whole if own is rows else Site(name, own, study, protocol.grid.points)
+            site = whole if own is rows else Site(name, own, study, points, basis)
             results += site.results(hypothesis, flat=flat)
         else:
             regressions.append(
@@ -113,6 +117,13 @@ def _contents(entry: SiteResult | RegressionResult) -> str:
         own += ", and nothing that ties the outcome to covariates"
     elif isinstance(entry, SiteResult) and entry.values is not None:
         own += f", and the fitted function at {len(entry.values)} grid points"
+    if isinstance(entry, SiteResult) and entry.moments:
+        own += (
+            f"; the means and covariances of the scores and {len(entry.moments.columns)} terms of "
+            "the shared basis"
+        )
+    if isinstance(entry, SiteResult) and entry.yes_no:
+        own += "; that the outcome is 0 or 1"
     return own + ("; that an extreme outcome was top-coded" if entry.top_coded else "")
 
 

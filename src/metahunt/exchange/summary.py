@@ -9,6 +9,7 @@ import numpy as np
 
 from metahunt.core.errors import InputError
 from metahunt.estimators.maximin.summaries import SiteSummary
+from metahunt.estimators.multilevel.data import Moments
 from metahunt.exchange.documents import read_document, write_document
 from metahunt.exchange.protocol import Protocol
 from metahunt.sites.aggregates import Exclusion, SiteProfile, SiteResult
@@ -75,6 +76,9 @@ def _as_sent(entry: SiteResult | RegressionResult) -> dict[str, Any]:
     sent = vars(entry) | {"excluded": ""}
     if isinstance(entry, RegressionResult) and entry.regression:
         sent["regression"] = entry.regression.to_dict()
+    if isinstance(entry, SiteResult) and (moments := entry.moments):
+        lower = moments.covariance[np.tril_indices(len(moments.columns))]
+        sent["moments"] = vars(moments) | {"covariance": lower}
     return sent
 
 
@@ -83,9 +87,17 @@ def _with_exclusion(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 def _result(entry: dict[str, Any]) -> SiteResult:
-    result = SiteResult(**entry)
+    result = SiteResult(**entry | {"moments": (sent := entry.get("moments")) and _moments(sent)})
     result.values = None if result.values is None else np.array(result.values)
     return result
+
+
+def _moments(sent: dict[str, Any]) -> Moments:
+    """The covariance travels as its lower triangle, row by row."""
+    columns, means, cross = (np.array(sent[key]) for key in ("columns", "means", "cross"))
+    covariance, lower = np.zeros((len(columns), len(columns))), np.tril_indices(len(columns))
+    covariance[lower] = covariance.T[lower] = sent["covariance"]
+    return Moments(sent["size"], columns, means, covariance, cross, sent["variance"])
 
 
 def _regression(site: str, entry: dict[str, Any]) -> RegressionResult:

@@ -1,6 +1,6 @@
 """The one interface of the compared methods: cases in, predictions out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -9,12 +9,29 @@ import pandas as pd
 
 from metahunt.core.arrays import Array
 from metahunt.core.seeds import derive_seed
+from metahunt.estimators.multilevel.data import Target
+from metahunt.estimators.multilevel.model import Posterior
 from metahunt.methods.pooled_rows import PooledRows
 from metahunt.participants.table import Participants
 from metahunt.sites.aggregates import SiteResult
 from metahunt.study.settings import MethodSettings
 
 SHIFT = "covariate shift"
+
+
+def with_positions(covariates: pd.DataFrame, positions: Array) -> tuple[pd.DataFrame, list[str]]:
+    """The shift between two sites is the distance between their positions. Also names those."""
+    position = pd.DataFrame(positions, covariates.index).add_prefix(f"{SHIFT} ")
+    return pd.concat([covariates, position], axis=1), list(position.columns)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The multilevel model of a case's sources, and the target in its terms."""
+
+    posterior: Posterior
+    target: Target
+    covariates: list[str]  # the site covariates that vary, in the posterior's order
 
 
 @dataclass(frozen=True)
@@ -28,12 +45,13 @@ class Case:
     results: list[SiteResult]  # the sources' own, in the order of every array here
     covariates: pd.DataFrame  # one row per source, and then the target's
     positions: Array  # standardised covariate means, likewise; no columns without covariate_shift
-    sizes: Array
-    target_size: float  # the usable rows expected there
+    sizes: Array  # where a source gave none, the median
+    target_size: float  # the usable rows expected there; if unknown, the median source's
     estimates: Array  # the sources' own differences in means, or means
     variances: Array
     functions: Array  # sources × the target's grid; no columns for methods that need rows
     grid_weights: Array
+    fit: Callable[[], Fit]  # reuses each source's own work from target to target
 
     @property
     def sources(self) -> list[str]:
@@ -43,6 +61,20 @@ class Case:
     def target_noise(self) -> float:
         """The sampling variance of the estimate that a study at the target would obtain."""
         return float(np.median(self.variances * self.sizes)) / self.target_size
+
+    @property
+    def has_functions(self) -> bool:
+        return bool(np.isfinite(self.functions).all())
+
+    def outside(self) -> list[str]:
+        """The site covariates in which no source has the target's level, or so extreme a value."""
+        names = []
+        for name, column in self.covariates.items():
+            sources, own = (values := column.to_numpy())[:-1], values[-1]
+            numeric = pd.api.types.is_numeric_dtype(column)
+            if not (sources.min() <= own <= sources.max() if numeric else own in sources):
+                names.append(str(name))
+        return names
 
     def shifts(self) -> Array:
         """Root mean square differences of covariate means, between all sites and the target."""
@@ -73,6 +105,7 @@ class Prediction:
     study_lower: float  # these cover the estimate that a study at the target would obtain
     study_upper: float
     details: dict[str, Any] = field(default_factory=dict)  # what was chosen, or went wrong
+    function: Array | None = None  # at the target's grid points, if the method predicts one
 
     @classmethod
     def of(
@@ -80,12 +113,14 @@ class Prediction:
         estimate: Any,
         interval: Sequence[Any],
         study_interval: Sequence[Any] | None = None,
+        *,
+        function: Array | None = None,
         **details: Any,
     ) -> "Prediction":
         """A conformal interval covers a noisy estimate, and so serves as both."""
         numbers = [estimate, *interval, *(interval if study_interval is None else study_interval)]
         estimate, lower, upper, study_lower, study_upper = (np.asarray(x).item() for x in numbers)
-        return cls(estimate, lower, upper, study_lower, study_upper, details)
+        return cls(estimate, lower, upper, study_lower, study_upper, details, function)
 
 
 class Method:
@@ -99,7 +134,7 @@ class Method:
 
     def applies_to(self, case: Case) -> bool:
         """Whether the sources sent what the method needs: by default, their functions."""
-        return bool(np.isfinite(case.functions).all())
+        return case.has_functions
 
     def predict(self, cases: Sequence[Case]) -> list[Prediction]:
         """The cases share a task, and either a target or, for a RowMethod, a hypothesis."""

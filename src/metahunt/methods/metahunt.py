@@ -1,17 +1,56 @@
 """MetaHunt with its defaults, and as published."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from metahunt.estimators.hunt.model import MetaHunt, share_evidence
+from metahunt.estimators.hunt.model import MetaHunt
 from metahunt.estimators.hunt.selection import describe
 from metahunt.estimators.hunt.spa import TUNING_GRID
-from metahunt.methods.case import SHIFT, Case, Method, Prediction
+from metahunt.estimators.multilevel.model import share_evidence
+from metahunt.estimators.multilevel.predictive import Predictive
+from metahunt.methods.case import SHIFT, Case, Fit, Method, Prediction, with_positions
 
 _DENOISINGS = {describe(choice): choice for choice in TUNING_GRID}
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The default's answer for one case. Everything that is said of the target derives from it."""
+
+    case: Case
+    fit: Fit
+    predictive: Predictive
+
+    def prediction(self, alpha: float) -> Prediction:
+        case, average = self.case, self.predictive.average()
+        study = self.predictive.study(case.target_size).interval(alpha)
+        interval = average.interval(alpha) if case.is_new else study
+        function, outside = self.predictive.values(), ", ".join(case.outside())
+        return Prediction.of(average.mean, interval, study, function=function, outside=outside)
+
+
+def forecasts(cases: Sequence[Case]) -> list[Forecast]:
+    """For one target's hypotheses, which learn together which site covariates matter."""
+    fits = [case.fit() for case in cases]
+    share_evidence([fit.posterior for fit in fits])
+    return [
+        Forecast(case, fit, _predictive(case, fit)) for case, fit in zip(cases, fits, strict=True)
+    ]
+
+
+def _predictive(case: Case, fit: Fit) -> Predictive:
+    predictive = fit.posterior.predict(fit.target)
+    if case.is_new and fit.posterior.shape is None and case.has_functions:
+        # With nothing but function values, only the hunt lets the shape follow site covariates.
+        W, position = with_positions(case.covariates, case.positions)
+        model = MetaHunt(position=position)
+        model.fit(W[:-1], case.functions, case.grid_weights, case.sizes)
+        return predictive.with_shape(model.predict(W[-1:])[0])
+    return predictive
 
 
 class DefaultMetaHunt(Method):
@@ -19,28 +58,11 @@ class DefaultMetaHunt(Method):
     in_talk = False
     stage = "metahunt"
 
-    def fit(self, cases: Sequence[Case]) -> list[tuple[MetaHunt, pd.DataFrame]]:
-        """A model for each of one target's hypotheses, and the target's covariates for it."""
-        fits = []
-        for case in cases:
-            # The shift between every pair of sites is the distance between their positions.
-            position = pd.DataFrame(case.positions, case.covariates.index).add_prefix(f"{SHIFT} ")
-            W = pd.concat([case.covariates, position], axis=1)
-            model = MetaHunt(position=list(position.columns))
-            fits.append((model.fit(W[:-1], case.functions, case.grid_weights, case.sizes), W[-1:]))
-        share_evidence([model for model, _ in fits])
-        return fits
+    def applies_to(self, case: Case) -> bool:
+        return True
 
     def predict(self, cases: Sequence[Case]) -> list[Prediction]:
-        predictions = []
-        for case, (model, target) in zip(cases, self.fit(cases), strict=True):
-            outside = [name for name, beyond in model.encoder_.outside(target).items() if beyond[0]]
-            interval = model.predict_interval(
-                target, self.alpha, functional="mean", sample_sizes=case.target_size
-            )
-            details: dict[str, Any] = {"n_bases": model.n_bases_, "outside": ", ".join(outside)}
-            predictions.append(Prediction.of(model.predict(target, "mean"), interval, **details))
-        return predictions
+        return [forecast.prediction(self.alpha) for forecast in forecasts(cases)]
 
 
 class PublishedMetaHunt(Method):
@@ -74,6 +96,7 @@ class PublishedMetaHunt(Method):
         return Prediction.of(
             model.predict(target, "mean"),
             model.predict_interval(target, self.alpha, functional="mean"),
+            function=model.predict(target)[0],
             n_bases=model.n_bases_,
             denoise=describe(model.denoise_),
             converged=model.converged_,

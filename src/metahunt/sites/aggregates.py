@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 
 from metahunt.core.arrays import Array
+from metahunt.estimators.multilevel.data import Moments
 from metahunt.participants.table import Participants
 from metahunt.sites.disclosure.gate import Gate
 from metahunt.study.settings import DesignSettings
+
+_ARRAYS = ("values", "moments")
 
 
 @dataclass
@@ -73,14 +76,16 @@ class SiteResult:
     poor_overlap: float | None = None
     flat: bool = False  # the function is only the site's estimate, and says nothing of covariates
     top_coded: bool = False  # the gate capped an outcome
+    yes_no: bool | None = None  # every outcome is 0 or 1
     values: Array | None = None  # on the grid
+    moments: Moments | None = None  # on the shared basis
 
     def scalars(self) -> dict[str, Any]:
-        own = {key: value for key, value in vars(self).items() if key != "values"}
+        own = {key: value for key, value in vars(self).items() if key not in _ARRAYS}
         return own | {"excluded": str(self.excluded or "")}
 
 
 def results_frame(results: list[SiteResult]) -> pd.DataFrame:
-    columns = [name for name in SiteResult.__dataclass_fields__ if name != "values"]
+    columns = [name for name in SiteResult.__dataclass_fields__ if name not in _ARRAYS]
     frame = pd.DataFrame([result.scalars() for result in results], columns=columns)
     return frame.astype(dict.fromkeys(columns[5:], float))

@@ -4,6 +4,7 @@ Its columns come in order of priority: each covariate or level, then cosines of 
 covariate's rank, and products of pairs. It depends on no outcome.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations_with_replacement
@@ -14,6 +15,7 @@ import pandas as pd
 from metahunt.core.arrays import Array
 from metahunt.estimators.multilevel.data import CURVE, LINEAR, PRODUCT, Grid, Terms
 from metahunt.sites.features import filled
+from metahunt.sites.grid import SharedGrid
 
 MAX_COLUMNS = 120
 _MAX_NUMBERS = 2e7  # in all sites' covariances of one hypothesis: 160 MB
@@ -21,6 +23,7 @@ _MAX_LEVELS = 24  # of one category; its rarer levels share what is left
 _MAX_ORDER = 8
 _BEFORE_PRODUCTS = 3  # curves up to this order come before the products
 _KNOTS = 64
+_REFERENCE_POINTS = 2000
 _FAR = 4.0  # standard deviations; beyond, a value counts by its logarithm
 
 
@@ -138,6 +141,33 @@ class Basis:
             *((PRODUCT, a, b, 1) for a, b in pairs),
             *(curve for curve in curves if curve[3] > _BEFORE_PRODUCTS),
         ]
+
+
+class SharedBasis:
+    """The basis for each list of covariates, which sites and the analysis both get from the grid.
+
+    A large grid is stood for by a systematic sample, the `reference`.
+    """
+
+    def __init__(self, grid: SharedGrid, sites: int = 1) -> None:
+        self.points, self._sites = grid.points, sites
+        self._weights = grid.overall_weights()
+        if len(self._weights) > _REFERENCE_POINTS:
+            marks = (np.arange(_REFERENCE_POINTS) + 0.5) / _REFERENCE_POINTS
+            drawn = self._weights.cumsum().searchsorted(marks)
+            self._weights = np.bincount(drawn, minlength=len(self._weights)) / _REFERENCE_POINTS
+        self.reference = np.flatnonzero(self._weights)
+        self._bases: dict[tuple[str, ...], Basis] = {}
+
+    def of(self, covariates: Sequence[str]) -> Basis:
+        if (key := tuple(covariates)) not in self._bases:
+            rows = self.points[list(key)].iloc[self.reference]
+            self._bases[key] = Basis(rows, self._weights[self.reference], self._sites)
+        return self._bases[key]
+
+    def on_grid(self, covariates: Sequence[str], points: Array) -> Grid:
+        """At some of the grid's points, which must include the reference."""
+        return self.of(covariates).on_grid(self.points.iloc[points], self._weights[points])
 
 
 def _variables(name: str, values: pd.Series, weights: Array) -> list[_Variable]:

@@ -10,13 +10,16 @@ import pandas as pd
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError
 from metahunt.core.seeds import derive_seed
+from metahunt.estimators.multilevel.data import Moments
 from metahunt.participants.table import Participants
 from metahunt.sites.aggregates import Exclusion, SiteResult
+from metahunt.sites.basis import SharedBasis
 from metahunt.sites.bounds import bounded
 from metahunt.sites.disclosure.gate import Gate
 from metahunt.sites.features import Features
 from metahunt.sites.known_learners import Protection, objections
 from metahunt.sites.learners import Learner, Predictor
+from metahunt.sites.moments import site_moments
 from metahunt.sites.sample import Sample, usable_positions
 from metahunt.study.sections import LearnerChoice, Limits
 from metahunt.study.settings import SiteSettings
@@ -26,15 +29,24 @@ _SMOOTHER = LearnerChoice(name="random_forest", params={"max_features": 1.0})
 
 
 class Site:
-    """One site's rows. Without grid `points`, only its checks and plain estimates are made."""
+    """One site's rows, for its checks and plain estimates.
+
+    With grid `points` it also fits its model, and with a `basis` it gives its moments.
+    """
 
     def __init__(
-        self, name: str, rows: Participants, study: SiteSettings, points: pd.DataFrame | None = None
+        self,
+        name: str,
+        rows: Participants,
+        study: SiteSettings,
+        points: pd.DataFrame | None = None,
+        basis: SharedBasis | None = None,
     ) -> None:
         self.name, self.rows, self.study, self.points = name, rows, study, points
-        self.gate = Gate.of(study)
+        self.basis, self.gate = basis, Gate.of(study)
         self.limits = self.gate.limits(study.limits)
         self._encoded: dict[tuple[str, ...], tuple[Array, Array, Array]] = {}
+        self._on_basis: dict[tuple[str, ...], tuple[Array, Array]] = {}
 
     @cached_property
     def covariates(self) -> pd.DataFrame:
@@ -73,8 +85,25 @@ class Site:
         if task == "causal":
             _adjust(result, sample, flat)
         if self.points is not None and not result.excluded:
+            result.yes_no = bool(np.isin(sample.y, (0, 1)).all())
+            result.moments = None if result.flat else self._moments(hypothesis, sample)
             self._add_function(result, sample)
         return result
+
+    def _moments(self, hypothesis: str, sample: Sample) -> Moments | None:
+        """On those columns of the basis that the site has, and the gate lets through."""
+        if self.basis is None:
+            return None
+        names = tuple(self.study.covariates_of(hypothesis, sample.task))
+        basis = self.basis.of(names)
+        if names not in self._on_basis:
+            self._on_basis[names] = basis.at_site(self.covariates)
+        (columns, values), kept = self._on_basis[names], self.for_sums(sample)
+        values, scores = values[sample.positions[kept]], sample.scores[kept]
+        treated = None if sample.treated is None else sample.treated[kept]
+        parents = np.searchsorted(columns, basis.terms.parents[columns])
+        shown = self.gate.columns(values, scores, treated, parents)
+        return site_moments(columns[shown], values[:, shown], scores) if shown.any() else None
 
     def _add_function(self, result: SiteResult, sample: Sample) -> None:
         hypothesis, task = result.hypothesis, result.task

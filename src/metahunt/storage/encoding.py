@@ -20,14 +20,13 @@ import pandas as pd
 
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError, listing
+from metahunt.estimators import kernel_priors, kernels
 from metahunt.estimators.covariates import CovariateEncoder, Design
-from metahunt.estimators.hunt import calibration, hull, recipe, selection, sources, spa
+from metahunt.estimators.hunt import calibration, hull, posterior, recipe, selection, sources, spa
 from metahunt.estimators.hunt.model import MetaHunt
 from metahunt.estimators.hunt.weight_models import (
     dirichlet,
     gaussian_process,
-    kernels,
-    priors,
     regressors,
 )
 from metahunt.estimators.labels import label_text
@@ -48,9 +47,10 @@ TAGS: dict[str, Any] = MODELS | {
     "fit": recipe.Fit,
     "cross_validation": selection.CrossValidation,
     "calibration": calibration.Calibration,
+    "average_model": posterior.AverageModel,
     "refit": calibration.Refit,
     "feature_map": kernels.FeatureMap,
-    "prior": priors.Prior,
+    "prior": kernel_priors.Prior,
     "gaussian_process": gaussian_process.GaussianProcess,
     "kernel_term": gaussian_process.KernelTerm,
     "process_predictor": gaussian_process.ProcessPredictor,

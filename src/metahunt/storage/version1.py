@@ -40,6 +40,7 @@ def load(header: dict[str, Any], arrays: dict[str, Any], path: PathLike) -> Any:
         vars(model).update(state)
         return model
     calibration = model.fit(*state["data"])._calibration
+    model._usual_method = "cross"
     calibration.new_sites, relative = state["calibration"]
     calibration.views = dict([relative] if relative else [])
     if state["prior"] is not None:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from metahunt.core.arrays import Array
-from metahunt.core.errors import InputError, suggestion
+from metahunt.core.errors import InputError
 from metahunt.estimators.conformal import band_scores, centred_interval, plus_interval
 from metahunt.estimators.hunt.calibration import Calibration, Refit
 from metahunt.estimators.precision import noise_share, relative_variances
@@ -38,11 +38,8 @@ class ConformalInterval:
     alpha: float
     simultaneous: bool
 
-    def bounds(self, method: str | None, covariates: Array, sizes: Array) -> tuple[Array, Array]:
+    def bounds(self, method: str, covariates: Array, sizes: Array) -> tuple[Array, Array]:
         """Lower and upper bounds for targets with these encoded covariates and relative sizes."""
-        if method not in (None, *METHODS):
-            raise InputError(f"Unknown method {method!r}. {suggestion(str(method), METHODS)}")
-        method = method or ("cross" if self.calibration.new_sites is None else "split")
         if self.calibration.views and method != "cross":
             raise InputError(
                 f"calibrate_relative works only with method='cross', and this is {method!r}."

@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +21,7 @@ from metahunt.core.arrays import (
     finite_array,
 )
 from metahunt.core.errors import InputError, MetaHuntWarning, listing, suggestion
+from metahunt.estimators.conformal import sites_needed
 from metahunt.estimators.covariates import CovariateEncoder
 from metahunt.estimators.functions import (
     Functional,
@@ -28,7 +31,8 @@ from metahunt.estimators.functions import (
     evaluate_mixtures,
 )
 from metahunt.estimators.hunt.calibration import Calibration
-from metahunt.estimators.hunt.intervals import ConformalInterval
+from metahunt.estimators.hunt.intervals import METHODS, ConformalInterval
+from metahunt.estimators.hunt.posterior import AverageModel, PosteriorInterval
 from metahunt.estimators.hunt.recipe import Recipe, denoising_choices
 from metahunt.estimators.hunt.selection import choose_recipe, describe
 from metahunt.estimators.hunt.sources import Sources
@@ -37,12 +41,14 @@ from metahunt.estimators.hunt.weight_models.base import FittedWeights
 from metahunt.estimators.hunt.weight_models.dirichlet import FittedDirichlet
 from metahunt.estimators.hunt.weight_models.gaussian_process import (
     FittedProcess,
+    GaussianProcess,
     ProcessPredictor,
-    share_prior,
 )
 from metahunt.estimators.hunt.weight_models.regressors import Regressor
+from metahunt.estimators.kernel_priors import shared_priors
 from metahunt.estimators.labels import by_column, in_one_order, own_labels, placeholder
-from metahunt.estimators.precision import checked_sizes
+from metahunt.estimators.precision import checked_positive, checked_sizes
+from metahunt.estimators.simplex import minimise_on_simplex
 
 
 class MetaHunt(RegressorMixin, BaseEstimator):
@@ -66,6 +72,10 @@ class MetaHunt(RegressorMixin, BaseEstimator):
         For cross-validation and for conformal refits.
     """
 
+    # What a model has that was saved without these.
+    _average: AverageModel | None = None
+    _usual_method = "cross"
+
     def __init__(
         self,
         n_bases: Any = None,
@@ -82,11 +92,25 @@ class MetaHunt(RegressorMixin, BaseEstimator):
         self.n_folds = n_folds
         self.random_state = random_state
 
-    def fit(self, W: Any, F: Any, grid_weights: Any = None, sample_sizes: Any = None) -> Self:
-        """W is sites × site covariates (an array or a data frame); F is sites × grid points."""
+    def fit(
+        self,
+        W: Any,
+        F: Any,
+        grid_weights: Any = None,
+        sample_sizes: Any = None,
+        standard_errors: Any = None,
+    ) -> Self:
+        """W is sites × site covariates (an array or a data frame); F is sites × grid points.
+
+        `standard_errors` are those of each site's average over the grid. With them, the default
+        weight model takes the average from the multilevel model, which tells noise from real
+        differences.
+        """
         check_count(self.n_folds, "n_folds", 2)
         check_seed(self.random_state)
-        W, F, sample_sizes = in_one_order({"W": W, "F": F, "sample_sizes": sample_sizes})
+        W, F, sample_sizes, standard_errors = in_one_order(
+            {"W": W, "F": F, "sample_sizes": sample_sizes, "standard_errors": standard_errors}
+        )
         functions, weights = checked_functions(F, grid_weights)
         functions, count = functions.copy(), len(functions)
         W = np.empty((count, 0)) if W is None else W
@@ -94,7 +118,11 @@ class MetaHunt(RegressorMixin, BaseEstimator):
         if len(W) != count:
             raise InputError(f"W has {len(W)} rows but F has {count}. Both need one per site.")
         sizes = None if sample_sizes is None else checked_sizes(sample_sizes, count)
-        relative = np.ones(count) if sizes is None else sizes / np.median(sizes)
+        errors = standard_errors
+        if errors is not None:
+            errors = checked_positive(errors, count, "standard_errors")
+        relative = sizes if sizes is not None else np.ones(count) if errors is None else errors**-2
+        relative = relative / np.median(relative)
         sources = Sources(encoder.design, FunctionSpace.of(functions, weights), relative)
         model = as_weight_model(self.weight_model, self.random_state)
         recipe, self._validation = choose_recipe(
@@ -113,6 +141,10 @@ class MetaHunt(RegressorMixin, BaseEstimator):
             self.random_state,
         )
         self._calibration.sources = sources  # so that refits do not compute it again
+        is_default, self._average = isinstance(model, GaussianProcess), None
+        self._usual_method = "posterior" if is_default else "cross"
+        if is_default and errors is not None:
+            self._average = AverageModel(encoder.design, functions @ weights, errors**2)
         self.encoder_, self.n_features_in_ = encoder, len(encoder.names)
         self.functions_, self.grid_weights_, self.sample_sizes_ = functions, weights, sizes
         self.site_labels_, self.grid_labels_ = own_labels(W, F), own_labels(by_column(F))
@@ -126,14 +158,18 @@ class MetaHunt(RegressorMixin, BaseEstimator):
 
     def predict(self, W: Any, functional: Functional = None) -> Array:
         """Targets × grid points; or one number per target for `functional` "mean" or a callable."""
-        return apply_functional(
-            self.predict_weights(W) @ self.bases_, functional, self.grid_weights_
-        )
+        return apply_functional(self._functions(self._encode(W)), functional, self.grid_weights_)
 
     def predict_weights(self, W: Any) -> Array:
         """Targets × bases, on the simplex."""
         covariates = self._encode(W)
-        return self.weight_model_.predict(covariates)
+        if self._average is None:
+            return self.weight_model_.predict(covariates)
+        origin, roots = self.bases_.mean(axis=0), np.sqrt(self.grid_weights_)
+        bases, functions = (
+            (f - origin) * roots for f in (self.bases_, self._functions(covariates))
+        )
+        return minimise_on_simplex(bases @ bases.T, functions @ bases.T)
 
     def predict_interval(
         self,
@@ -147,10 +183,13 @@ class MetaHunt(RegressorMixin, BaseEstimator):
     ) -> tuple[Array, Array]:
         """Lower and upper bounds, shaped as `predict`'s result.
 
-        They cover the estimate that a site of `sample_sizes` (by default the sources' median)
-        would make, and so are conservative for the true function. `method` is "cross", "split"
-        or "jackknife+"; the default is "cross", or the sites given to `calibrate`.
-        With `simultaneous`, the band covers all grid points at once.
+        The default `method`, "posterior", covers the true function, conservatively if the fit had
+        no standard errors. With `sample_sizes`, it covers the estimate that a site of that size
+        would make. So do the conformal methods "cross", "split" and "jackknife+", by default at
+        the sources' median size. With `simultaneous`, the band covers all grid points at once.
+
+        The default is "split" after `calibrate`, and "cross" with another weight model, after
+        `calibrate_relative`, and for a band if there are sites enough.
         """
         check_is_fitted(self)
         check_alpha(alpha)
@@ -159,14 +198,17 @@ class MetaHunt(RegressorMixin, BaseEstimator):
             {"W": self.encoder_.as_table(W), "sample_sizes": sample_sizes}
         )
         covariates = self._encode(W)
-        request = ConformalInterval(
-            self._calibration,
-            lambda functions: apply_functional(functions, functional, self.grid_weights_),
-            alpha,
-            simultaneous,
+        sizes = self._relative_sizes(sample_sizes, len(covariates))
+        outputs = partial(apply_functional, functional=functional, grid_weights=self.grid_weights_)
+        method = self._interval_method(method, alpha, simultaneous)
+        if method != "posterior":
+            conformal = ConformalInterval(self._calibration, outputs, alpha, simultaneous)
+            return conformal.bounds(method, covariates, sizes)
+        posterior = PosteriorInterval(
+            self._calibration, self._average, outputs, alpha, simultaneous
         )
-        return request.bounds(
-            method, covariates, self._relative_sizes(sample_sizes, len(covariates))
+        return posterior.bounds(
+            covariates, self._functions(covariates), None if sample_sizes is None else sizes
         )
 
     def calibrate(self, W: Any, F: Any, sample_sizes: Any = None) -> Self:
@@ -215,7 +257,7 @@ class MetaHunt(RegressorMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Minus the mean distance between predicted and given functions, so higher is better."""
         covariates, functions, weights = self._other_sites(X, y, "sample_weight", sample_weight)
-        squares = (self.weight_model_.predict(covariates) @ self.bases_ - functions) ** 2
+        squares = (self._functions(covariates) - functions) ** 2
         weights = checked_weights(weights, len(functions), "sample_weight")
         return -float(weights @ np.sqrt(squares @ self.grid_weights_))
 
@@ -243,7 +285,11 @@ class MetaHunt(RegressorMixin, BaseEstimator):
         if not isinstance(self.weight_model_, FittedProcess | ProcessPredictor):
             raise AttributeError("Only weight_model='gaussian_process' has relevances.")
         names = [name or "position" for name in self.encoder_.group_names]
-        return pd.Series(self.weight_model_.relevance, names, name="relevance")
+        chances = self.weight_model_.relevance
+        if self._average is not None:  # a covariate may act on the average or on the shape
+            level = self._average.posterior.level.relevance()
+            chances = np.maximum(chances, level) if np.ptp(self.functions_, axis=1).any() else level
+        return pd.Series(chances, names, name="relevance")
 
     def to_frame(self) -> pd.DataFrame:
         """The sources' simplex weights, with their names if W or F had any."""
@@ -267,6 +313,22 @@ class MetaHunt(RegressorMixin, BaseEstimator):
         if hasattr(self, "relevance_") and len(self.relevance_):
             lines += ["Probability that a covariate matters:", self.relevance_.round(2).to_string()]
         return "\n".join(lines)
+
+    def _functions(self, covariates: Array) -> Array:
+        functions = self.weight_model_.predict(covariates) @ self.bases_
+        if self._average is not None:
+            functions += (self._average.predict(covariates) - functions @ self.grid_weights_)[
+                :, None
+            ]
+        return functions
+
+    def _interval_method(self, asked: str | None, alpha: float, simultaneous: bool) -> str:
+        if asked not in (None, *(known := ["posterior", *METHODS])):
+            raise InputError(f"Unknown method {asked!r}. {suggestion(str(asked), known)}")
+        if asked is None and self._calibration.new_sites is not None:
+            return "split"
+        band = simultaneous and len(self.functions_) >= sites_needed(alpha)
+        return asked or ("cross" if band or self._calibration.views else self._usual_method)
 
     def _warn_of_fit(self, recipe: Recipe) -> None:
         if not self.converged_:
@@ -343,7 +405,11 @@ def share_evidence(models: Sequence[MetaHunt]) -> None:
         if len(group) > 1:
             names = group[0].encoder_.group_names
             orders = [pd.Index(model.encoder_.group_names).get_indexer(names) for model in group]
-            share_prior([model._calibration.reopened() for model in group], orders)
+            processes = [model._calibration.reopened() for model in group]
+            priors = shared_priors([process.beliefs for process in processes], orders)
+            for model, process, prior in zip(group, processes, priors, strict=True):
+                process.prior = prior
+                model._average = model._average and replace(model._average, prior=prior)
 
 
 def _warn(message: str) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from metahunt.core.arrays import Array
 
 LINEAR, CURVE, PRODUCT = range(3)  # the kinds of term
+UNBOUNDED = (-np.inf, np.inf)
 _RIDGE = 0.05  # keeps the regression on a coarse grid stable
 
 
@@ -56,7 +57,7 @@ class Moments:
 
 @dataclass(frozen=True)
 class Summary:
-    """One site's evidence on one function. Only the estimate and its variance are needed."""
+    """One site's evidence on one function. It needs an estimate or values; NaN is unknown."""
 
     estimate: float  # of the function's average over the site's own people
     variance: float
@@ -64,6 +65,7 @@ class Summary:
     moments: Moments | None = None
     values: Array | None = None  # the site's own model, on the grid
     study_variance: float | None = None  # of the estimate that a study would report, if another
+    bounds: tuple[float, float] = UNBOUNDED  # of the function, as far as this site can tell
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,8 @@ class Grid:
 
     @cached_property
     def covariance(self) -> Array:
-        rooted = (self.columns - self.means) * np.sqrt(self.weights)[:, None]
+        reference = self.weights > 0
+        rooted = (self.columns[reference] - self.means) * np.sqrt(self.weights[reference, None])
         return rooted.T @ rooted
 
     def completed(self, moments: Moments) -> Moments:
@@ -116,4 +119,4 @@ class Target:
     covariates: Array
     weights: Array | None = None  # summing to 1; the reference population's by default
     points: Array | None = None  # which of the grid's; all by default
-    moments: Moments | None = None  # if given, their `means` describe the people instead
+    means: Array | None = None  # of the basis; if given, these describe the people instead

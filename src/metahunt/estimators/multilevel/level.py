@@ -11,12 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from metahunt.core.arrays import Array
-from metahunt.estimators.hunt.weight_models.evidence import STRENGTHS
-from metahunt.estimators.hunt.weight_models.priors import Prior
+from metahunt.estimators.kernel_priors import STRENGTHS, Prior
 from metahunt.estimators.multilevel.heterogeneity import TauPrior, Wildness, normalised
 from metahunt.estimators.multilevel.screening import Library, Screen, Spectrum
 
-_DRAWS = 32
+_DRAWS = 64
 _TEMPER = 0.8  # a proposal must be wider than the posterior
 _WILD = 2.0  # an inflation beyond this changes the screen enough to repeat it
 _NEGLIGIBLE = 1e-5

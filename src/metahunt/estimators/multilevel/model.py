@@ -5,26 +5,28 @@ what is left, the level, is regressed on the site covariates.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.linalg import block_diag
 
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError
-from metahunt.estimators.hunt.weight_models.priors import Prior, learned_prior
+from metahunt.estimators.kernel_priors import Prior, shared_priors
 from metahunt.estimators.multilevel.data import Grid, Summary, Target
 from metahunt.estimators.multilevel.heterogeneity import TARGET_WILD_FACTOR
 from metahunt.estimators.multilevel.level import Level, LevelEvidence
+from metahunt.estimators.multilevel.mixture import Mixture
 from metahunt.estimators.multilevel.moderation import Moderation, Slopes
-from metahunt.estimators.multilevel.noise import Noise, filled_sizes, usable_variances
-from metahunt.estimators.multilevel.predictive import EXPECTED, OWN, UNBOUNDED, Mixture, Predictive
+from metahunt.estimators.multilevel.noise import Noise, usable_variances
+from metahunt.estimators.multilevel.predictive import EXPECTED, OWN, Predictive
 from metahunt.estimators.multilevel.screening import Library
 from metahunt.estimators.multilevel.shape import Shape, Within
 from metahunt.estimators.multilevel.site_models import Curve, SiteModels
+from metahunt.estimators.precision import filled_sizes
 
+_NEARLY_EXACT = 1e-4
 _MOST_MODERATORS = 12  # columns of site covariates; more are reduced to principal components
-_SHARING_STEPS = 8
 
 
 class Sources:
@@ -38,11 +40,11 @@ class Sources:
         library: Library,
         summaries: Sequence[Summary],
         grid: Grid | None = None,
-        bounds: tuple[float, float] = UNBOUNDED,
     ) -> None:
         if len(summaries) != len(library.design.matrix):
             raise InputError("The site covariates need one row for each summary.")
-        self.library, self.grid, self.bounds = library, grid or Grid.plain(), bounds
+        self.library, self.grid = library, grid or Grid.plain()
+        self.bounds = np.array([s.bounds for s in summaries])
         self.estimates = np.array([s.estimate for s in summaries], dtype=float)
         self.variances = np.array([s.variance for s in summaries], dtype=float)
         self.study_variances = np.array([s.study_variance or s.variance for s in summaries], float)
@@ -55,6 +57,8 @@ class Sources:
         self.models = None
         if values := [s.values for s in summaries if s.values is not None]:
             self.models = SiteModels(values, filled_sizes(self.sizes)[self.has_values], self.grid)
+            silent = self.has_values & np.isnan(self.estimates)
+            self.estimates[silent] = self.models.averages[silent[self.has_values]]
 
     def fit(self, without: int | None = None) -> "Posterior":
         return Posterior(self, np.arange(len(self.estimates)) != without)
@@ -73,6 +77,7 @@ class Posterior:
         if used.sum() < 2:
             raise InputError("A prediction needs at least 2 source sites.")
         self.sources, self.used, self.prior = sources, used, Prior()
+        self.bounds = sources.bounds[used, 0].min(), sources.bounds[used, 1].max()
         self.shape: Shape | None = None
         within, informative = sources.within, np.flatnonzero(used[sources.has_moments])
         if within is not None and within.totals[informative].any():
@@ -82,9 +87,14 @@ class Posterior:
         spread = np.sqrt(np.median(variances * np.nan_to_num(sizes)))
         self._reference, levels, variances = self._at_reference(variances)
         self._carried = sources.estimates[used] - levels
-        self.evidence = LevelEvidence(
-            sources.library, np.flatnonzero(used), levels, variances, spread
-        )
+        regress = partial(LevelEvidence, sources.library, np.flatnonzero(used), levels)
+        self._noise_known = not np.isnan(sources.variances[used]).all()
+        if not self._noise_known:
+            # The guess was a share of the levels' variance, but covariates may explain much of it.
+            exact = regress(_NEARLY_EXACT * variances)
+            left = exact.tau.squares(np.mean(exact.bounds, keepdims=True))[0]
+            variances *= np.clip(left / max(levels.var(), 1e-300), _NEARLY_EXACT, 1)
+        self.evidence = regress(variances, spread)
 
     @cached_property
     def level(self) -> Level:
@@ -95,22 +105,36 @@ class Posterior:
         sources, used = self.sources, self.used
         sizes = sources.sizes[used]
         variances = usable_variances(sources.study_variances[used], sizes, sources.estimates[used])
+        if not self._noise_known:
+            variances *= _NEARLY_EXACT  # the intervals for the truth already hold the noise
         return Noise.of(variances, sizes, self.shape.unit**2 if self.shape else 0.0)
 
     def site_effects(self) -> Mixture:
         """Each used source's true average, given all of them."""
         own = self.level.sources()
         means = own.means + self._carried
-        return Mixture(self.level.weights, means, own.variances, self.sources.bounds)
+        return Mixture(self.level.weights, means, own.variances, self.bounds)
+
+    def site_functions(self, target: Target) -> Array:
+        """Used sources × the target's points: each source's function, given all of them."""
+        sources, points = self.sources, self._points(target)
+        covariates = sources.library.design.matrix[self.used]
+        slopes = np.array([self._slopes(own).means for own in covariates])
+        centres, levels = np.tile(self._reference, (len(slopes), 1)), self.level.sources().means
+        averages = self.level.weights @ levels
+        if self.shape is not None:
+            rows = sources.has_moments[self.used]
+            slopes[rows] += self._moderation.own_deviations()
+            centres[rows] = self.shape.within.means[self.shape.used]
+            averages[rows] += self._carried[rows]
+        constants = averages - (slopes * centres).sum(axis=1)
+        return np.clip(constants[:, None] + slopes @ sources.grid.columns[points].T, *self.bounds)
 
     def predict(self, target: Target) -> Predictive:
-        grid = self.sources.grid
-        points = np.arange(len(grid.weights)) if target.points is None else target.points
+        grid, points = self.sources.grid, self._points(target)
         weights = grid.weights[points] if target.weights is None else target.weights
         weights, columns = weights / weights.sum(), grid.columns[points]
-        centre = weights @ columns
-        if target.moments is not None:
-            centre = grid.completed(target.moments).means
+        centre = weights @ columns if target.means is None else target.means
         slopes = self._slopes(target.covariates)
         curve = self._curve(slopes, points)
         # What all sites share carries the level from the reference population to the target's.
@@ -138,8 +162,11 @@ class Posterior:
             variances=variances,
             learned=np.zeros((*means.shape, 0)),
             noise=self.noise,
-            bounds=self.sources.bounds,
+            bounds=self.bounds,
         )
+
+    def _points(self, target: Target) -> Array:
+        return np.arange(len(self.sources.grid.weights)) if target.points is None else target.points
 
     def _at_reference(self, variances: Array) -> tuple[Array, Array, Array]:
         """The reference population's basis means; and each site's average there, with variance.
@@ -175,6 +202,9 @@ class Posterior:
         variances = np.ones_like(means)
         variances[:, EXPECTED] = expected.variances[node, 0]
         variances[:, OWN] = level.between[node] * TARGET_WILD_FACTOR ** (2 * wild)
+        if not self._noise_known:
+            # What passed for noise may be real, when no source said how precise it is.
+            variances[:, OWN] += self.evidence.tau.typical
         variances[:, first_deviation:] = slopes.squares[band, None]
         weights = level.weights[node] * np.where(wild, chance, 1 - chance) * slopes.weights[band]
         return weights, means, variances
@@ -213,8 +243,6 @@ def share_evidence(posteriors: Sequence[Posterior]) -> None:
     """
     screens = {p: p.evidence.screen for p in posteriors if p.evidence.screen is not None}
     if len(screens) > 1:
-        prior = Prior()
-        for _ in range(_SHARING_STEPS):
-            prior = learned_prior([screen.beliefs(prior) for screen in screens.values()])
-        for posterior in screens:
+        priors = shared_priors([screen.beliefs for screen in screens.values()])
+        for posterior, prior in zip(screens, priors, strict=True):
             posterior.prior = prior

@@ -56,7 +56,8 @@ class Moderation:
             self._fit(features, kept)
         fitted = (features[:, self._columns] * self._means)[:, None]
         explained = shape.spectra * (fitted @ shape.rotations[:, self._terms])[:, 0]
-        below = np.minimum(shape.deviations(shape.residuals - explained).cumsum(), _BANDS[:, None])
+        self._residuals = shape.residuals - explained
+        below = np.minimum(shape.deviations(self._residuals).cumsum(), _BANDS[:, None])
         in_band = np.diff(np.diff(below, axis=0), axis=1, prepend=0)
         self._squares = in_band @ DEVIATIONS**2 / np.diff(_BANDS)
 
@@ -72,6 +73,16 @@ class Moderation:
             self._squares,
             np.diff(_BANDS),
         )
+
+    def own_deviations(self) -> Array:
+        """Used sites × terms: the posterior mean of each site's u."""
+        shape, within = self._shape, self._shape.within
+        square = self._squares @ np.diff(_BANDS)
+        rotated = square * shape.kept(square) * self._residuals
+        deviations = np.zeros((len(rotated), len(shape.common.means)))
+        deviations[:, within.varying] = (shape.rotations @ rotated[:, :, None])[:, :, 0]
+        deviations[:, within.varying] *= shape.unit * within.scales
+        return deviations
 
     def _fit(self, features: Array, kept: Array) -> None:
         """Judge every pair of a term and a feature singly, and the most promising ones jointly."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from metahunt.core.arrays import Array
+from metahunt.estimators.precision import filled_sizes, filled_variances
 
 # A log variance from n rows has variance (kurtosis − 1) / n. This is the value for a 3% event
 # rate. Assuming too much costs a little efficiency, whereas too little costs a bias.
@@ -34,18 +35,13 @@ def moderated(per_row: Array, sizes: Array) -> Array:
 
 
 def usable_variances(variances: Array, sizes: Array, estimates: Array) -> Array:
-    """Moderated where they were estimated from a known number of rows, and never 0."""
-    variances, estimated = variances.copy(), np.isfinite(sizes)
+    """Never missing or 0, and moderated where they come from a known number of rows."""
+    variances = filled_variances(variances, filled_sizes(sizes), estimates)
+    estimated = np.isfinite(sizes)
     rows = sizes[estimated]
     variances[estimated] = moderated(variances[estimated] * rows, rows) / rows
     least = 1e-12 * (estimates.var() + variances.mean()) or 1e-24 * (estimates[0] ** 2 or 1)
     return np.maximum(variances, least)
-
-
-def filled_sizes(sizes: Array) -> Array:
-    """A site of unknown size counts as one of median size."""
-    known = np.isfinite(sizes)
-    return np.where(known, sizes, np.median(sizes[known]) if known.any() else 1)
 
 
 @dataclass(frozen=True)

@@ -7,75 +7,20 @@ express; it is independent between points, and leaves the target's average alone
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.special import ndtr, ndtri
+from scipy.optimize import brentq
+from scipy.special import ndtr
 
 from metahunt.core.arrays import Array
-from metahunt.estimators.multilevel.data import Grid, Summary
+from metahunt.estimators.multilevel.data import UNBOUNDED, Grid, Summary
 from metahunt.estimators.multilevel.heterogeneity import normalised
+from metahunt.estimators.multilevel.mixture import Mixture
 from metahunt.estimators.multilevel.noise import Noise
 
 EXPECTED, OWN = 0, 1  # the factors for the level that covariates predict, and the site's deviation
-UNBOUNDED = (-np.inf, np.inf)
-_STEPS = 60
-
-
-@dataclass(frozen=True)
-class Mixture:
-    """Mixtures of normals with shared weights. What lies beyond `bounds` counts as at the bound."""
-
-    weights: Array  # components
-    means: Array  # components, or components × quantities
-    variances: Array
-    bounds: tuple[float, float] = UNBOUNDED
-
-    @property
-    def mean(self) -> Array:
-        return np.clip(self.weights @ self.means, *self.bounds)
-
-    @property
-    def variance(self) -> Array:
-        return self.weights @ (self.variances + (self.means - self.weights @ self.means) ** 2)
-
-    def above(self, threshold: float | Array) -> Array:
-        """The probability of exceeding `threshold`."""
-        chance = self.weights @ ndtr((self.means - threshold) / self._deviations)
-        return np.where(threshold < self.bounds[0], 1, chance * (threshold < self.bounds[1]))
-
-    def quantile(self, level: float) -> Array:
-        """By Newton's method, with bisection wherever a step leaves the bracket."""
-        deviations = self._deviations
-        each = self.means + ndtri(level) * deviations
-        lower, upper, point = each.min(axis=0), each.max(axis=0), self.weights @ each
-        for _ in range(_STEPS):
-            z = (point - self.means) / deviations
-            excess = self.weights @ ndtr(z) - level
-            if np.all((np.abs(excess) < 1e-11) | (upper - lower <= 1e-14 * np.abs(point))):
-                break
-            lower, upper = np.where(excess < 0, point, lower), np.where(excess > 0, point, upper)
-            density = self.weights @ (np.exp(-0.5 * z**2) / deviations) / np.sqrt(2 * np.pi)
-            step = point - excess / np.maximum(density, 1e-200)
-            point = np.where((lower <= step) & (step <= upper), step, (lower + upper) / 2)
-        return np.clip(point, *self.bounds)
-
-    def interval(self, alpha: float = 0.05) -> tuple[Array, Array]:
-        return self.quantile(alpha / 2), self.quantile(1 - alpha / 2)
-
-    def with_noise(self, variances: float | Array) -> "Mixture":
-        """With independent noise added, whose variance is any of `variances`, equally likely."""
-        noise = np.atleast_1d(variances)
-        return Mixture(
-            np.tile(self.weights / len(noise), len(noise)),
-            np.concatenate([self.means] * len(noise)),
-            np.concatenate([self.variances + variance for variance in noise]),
-            self.bounds,
-        )
-
-    @property
-    def _deviations(self) -> Array:
-        return np.sqrt(np.maximum(self.variances, 1e-200))
 
 
 @dataclass(frozen=True)
@@ -106,15 +51,11 @@ class Predictive:
 
     def function(self) -> Mixture:
         """The true function at each of the target's points."""
-        rows = np.column_stack([np.ones(len(self.columns)), self.columns])
-        return self._mixture(rows, self.offset, self.rough, self.bounds)
+        return self._mixture(self._rows, self.offset + self._inwards, self.rough, self.bounds)
 
     def values(self) -> Array:
         """The mean of `function`, at less cost."""
-        coefficients = self.coefficients + self.mixing @ (self.weights @ self.means)
-        return np.clip(
-            self.offset + coefficients[0] + self.columns @ coefficients[1:], *self.bounds
-        )
+        return np.clip(self._unbounded_values + self._inwards, *self.bounds)
 
     def linear(self, combinations: Array) -> Mixture:
         """Each row of `combinations` weighs the target's points: a subgroup, or a contrast.
@@ -126,7 +67,12 @@ class Predictive:
         rough = (combinations - totals[:, None] * self.point_weights) ** 2 @ self.rough
         averages = np.allclose(totals, 1) and combinations.min() >= 0
         bounds = self.bounds if averages else UNBOUNDED
-        return self._mixture(rows, combinations @ self.offset, rough, bounds)
+        return self._mixture(rows, combinations @ (self.offset + self._inwards), rough, bounds)
+
+    def with_shape(self, values: Array) -> "Predictive":
+        """With the same average and uncertainty, about a function of another shape."""
+        change = values - self._unbounded_values
+        return replace(self, offset=self.offset + change - self.point_weights @ change)
 
     def given(self, pilot: Summary) -> "Predictive":
         """After a pilot at the target. Its moments, if it has any, also update the shape."""
@@ -159,6 +105,26 @@ class Predictive:
             learned=np.concatenate([self.learned, gain], axis=2),
         )
 
+    @property
+    def _rows(self) -> Array:
+        return np.column_stack([np.ones(len(self.columns)), self.columns])
+
+    @cached_property
+    def _unbounded_values(self) -> Array:
+        factors = self.weights @ self.means
+        return self.offset + self._rows @ (self.coefficients + self.mixing @ factors)
+
+    @cached_property
+    def _inwards(self) -> Array:
+        """What to add to each point, to bring it within the bounds and keep the average."""
+        values = self._unbounded_values
+        if self.bounds == UNBOUNDED:
+            return np.zeros(len(values))
+        variances = self._mixture(self._rows, 0, self.rough, UNBOUNDED).variances
+        # The harmonic mean, so that a heavy tail does not flatten the function.
+        deviations = (self.weights @ (1 / (variances + 1e-30))) ** -0.5
+        return _within(values, deviations, self.point_weights, *self.bounds) - values
+
     def _mixture(
         self, rows: Array, offset: Array | float, rough: Array | float, bounds: tuple[float, float]
     ) -> Mixture:
@@ -170,3 +136,20 @@ class Predictive:
         return Mixture(
             self.weights, self.means @ rows.T + offset, np.maximum(variances, 0) + rough, bounds
         )
+
+
+def _within(values: Array, deviations: Array, weights: Array, lower: float, upper: float) -> Array:
+    """The means of normals cut at the bounds, all moved alike so that their average is kept."""
+    average = weights @ values
+    if not lower < average < upper:
+        return np.full(len(values), np.clip(average, lower, upper))
+
+    def excess(distance: Array) -> Array:
+        z = distance / deviations
+        return distance * ndtr(z) + deviations * np.exp(-0.5 * z**2) / np.sqrt(2 * np.pi)
+
+    def cut(shift: float) -> Array:
+        return lower + excess(values + shift - lower) - excess(values + shift - upper)
+
+    reach = upper - lower + np.ptp(values) + 40 * deviations.max()
+    return cut(brentq(lambda shift: weights @ cut(shift) - average, -reach, reach, xtol=1e-14))

@@ -4,7 +4,6 @@ The estimate only proposes kernels; `level` weighs the proposed ones exactly. It
 the kernels' eigenvectors use no outcome, and so serve every hypothesis and held-out site.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -13,16 +12,19 @@ from scipy.special import gammainc
 
 from metahunt.core.arrays import Array
 from metahunt.estimators.covariates import Design
-from metahunt.estimators.hunt.weight_models.evidence import STRENGTHS
-from metahunt.estimators.hunt.weight_models.kernels import FeatureMap, feature_map
-from metahunt.estimators.hunt.weight_models.priors import LENGTHS, Beliefs, Kernels, Prior
+from metahunt.estimators.kernel_priors import (
+    LENGTHS,
+    STRENGTHS,
+    Beliefs,
+    Kernels,
+    Prior,
+    Subset,
+    grow_subsets,
+)
+from metahunt.estimators.kernels import FeatureMap, feature_map
 from metahunt.estimators.multilevel.heterogeneity import normalised
 
-Subset = tuple[int, ...]
-
 _ALL_SUBSETS_UP_TO = 6  # covariates
-_SUBSETS_PER_SIZE = 120
-_HOPELESS = 12.0  # log posterior below the best
 _MOST_CACHED = 2e7  # numbers
 
 
@@ -140,10 +142,7 @@ class Screen:
         return normalised(logs)[0][:-1].reshape(self.evidence.shape)
 
     def beliefs(self, prior: Prior) -> Beliefs:
-        joint = self.posterior(prior)
-        by_kernel = joint.sum(axis=1)
-        lengths = np.bincount(self.kernels.lengths, by_kernel, len(LENGTHS))
-        return Beliefs(by_kernel.sum(), by_kernel @ self.kernels.uses, lengths, joint.sum(axis=0))
+        return Beliefs.of(self.posterior(prior), self.kernels)
 
     def _search(self, library: Library) -> list[tuple[_Stack, Array]]:
         """All subsets of a few covariates. With more, grow the best until they are hopeless."""
@@ -152,20 +151,15 @@ class Screen:
             subsets = (s for size in range(count) for s in combinations(range(count), size + 1))
             stack = library.stack(tuple(subsets))
             return [(stack, self._evidence(stack))]
-        found, best = [], 0.0
-        beam: Sequence[Subset] = [()]
-        for size in range(1, count + 1):
-            grown = sorted(
-                {tuple(sorted({*s, g})) for s in beam for g in range(count) if g not in s}
-            )
-            stack = library.stack(tuple(grown))
+        found = []
+
+        def merits(subsets: list[Subset]) -> Array:
+            stack = library.stack(tuple(subsets))
             found.append((stack, self._evidence(stack)))
             merit = found[-1][1][:, 1:].max(axis=1) + Prior().log_kernels(stack.kernels)
-            merit = merit.reshape(len(grown), -1).max(axis=1)
-            if size > 1 and merit.max() < best - _HOPELESS:
-                break
-            best = max(best, merit.max())
-            beam = [grown[i] for i in np.argsort(-merit)[: max(3, _SUBSETS_PER_SIZE // count)]]
+            return merit.reshape(len(subsets), -1).max(axis=1)
+
+        grow_subsets(count, merits, np.log1p(-Prior().any_effect))
         return found
 
     def _evidence(self, stack: _Stack) -> Array:

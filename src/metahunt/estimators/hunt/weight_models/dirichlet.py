@@ -9,7 +9,7 @@ from metahunt.core.arrays import Array, non_negative, positive
 from metahunt.estimators.hunt.hull import Hull
 from metahunt.estimators.hunt.sources import Sources
 from metahunt.estimators.hunt.weight_models.dirichlet_newton import maximise
-from metahunt.estimators.hunt.weight_models.kernels import FeatureMap, feature_map
+from metahunt.estimators.kernels import FeatureMap, feature_map
 
 _MAX_RANK = 40  # a Newton step costs (bases × rank)³
 

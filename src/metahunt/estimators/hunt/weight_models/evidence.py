@@ -18,10 +18,8 @@ import numpy as np
 from scipy.linalg.lapack import dsyevd
 
 from metahunt.core.arrays import Array
+from metahunt.estimators.kernel_priors import STRENGTHS
 
-# Ratios of the covariates' variance to the noise's. At 0 the prediction is the pooled function.
-# Steps of about 3 are as fine as the evidence can tell apart; the last two fit noiseless sites.
-STRENGTHS = np.array([0, 0.04, 0.12, 0.35, 1, 3, 10, 30, 100, 1e3, 1e4])
 _ROUNDING = 1e-12  # keeps logarithms and ratios finite where a fit is exact
 
 

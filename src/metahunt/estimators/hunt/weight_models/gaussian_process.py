@@ -4,7 +4,6 @@ Each principal component of the sites' functions is regressed on the covariates.
 function then goes to the nearest point of the hull, whose simplex weights are the answer.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,26 +11,24 @@ import numpy as np
 from metahunt.core.arrays import Array
 from metahunt.estimators.hunt.hull import Hull
 from metahunt.estimators.hunt.sources import Components, Sources
-from metahunt.estimators.hunt.weight_models.evidence import STRENGTHS, KernelFit, Whitened
-from metahunt.estimators.hunt.weight_models.kernels import FeatureMap, feature_map
-from metahunt.estimators.hunt.weight_models.priors import (
+from metahunt.estimators.hunt.weight_models.evidence import KernelFit, Whitened
+from metahunt.estimators.kernel_priors import (
     LENGTHS,
+    STRENGTHS,
     Beliefs,
     Kernels,
     Prior,
-    learned_prior,
+    Subset,
+    grow_subsets,
 )
+from metahunt.estimators.kernels import FeatureMap, feature_map
 
-_SUBSETS_PER_SIZE = 120  # enough to try every subset of six covariates
-_NARROWEST_BEAM = 3  # with many covariates, a few subsets still grow, in case the best is a fluke
-_HOPELESS = 12.0  # a log posterior this far below the best has odds under 1 in 100,000
 # Predictions leave out kernels past this rank or below this probability, which only cost time.
 _MAX_KERNELS, _IMPLAUSIBLE = 60, 1e-4
 _FULL_VOTE = 0.25  # of the largest component's variance; fainter ones are noisier witnesses
 # The first component, normally the level, gives the average that most users want. It gets this
 # much of the importance outright, and the rest goes by variance.
 _FIRST_IMPORTANCE = 0.6
-_SHARING_STEPS = 8  # of EM, whose later steps hardly move a prior that is shrunk this much
 
 
 @dataclass(frozen=True)
@@ -145,15 +142,10 @@ class FittedProcess:
         residual = (_normalised(np.array(log_weights), 0)[0] * residuals).sum(axis=0)
         return self.sources.components.mixtures(scores - residual)
 
-    def beliefs(self) -> Beliefs:
-        joint = self._posterior() @ self._importance  # kernels × strengths
-        by_kernel = joint.sum(axis=1)
-        return Beliefs(
-            any_effect=by_kernel.sum(),
-            covariates=by_kernel @ self._kernels.uses,
-            lengths=np.bincount(self._kernels.lengths, by_kernel, len(LENGTHS)),
-            strengths=joint.sum(axis=0),
-        )
+    def beliefs(self, prior: Prior) -> Beliefs:
+        """Adopts the prior."""
+        self.prior = prior
+        return Beliefs.of(self._posterior() @ self._importance, self._kernels)
 
     @property
     def relevance(self) -> Array:
@@ -177,24 +169,15 @@ class FittedProcess:
         return best[weights[best] > _IMPLAUSIBLE]
 
     def _search(self) -> list[_Candidate]:
-        """Grow the most promising subsets by one covariate at a time, until they are hopeless."""
-        count = len(self.sources.design.groups)
         found: list[_Candidate] = []
-        beam: list[tuple[int, ...]] = [()]
-        best = np.log1p(-self.prior.any_effect)
-        width = max(_NARROWEST_BEAM, _SUBSETS_PER_SIZE // max(count, 1))
-        for size in range(1, count + 1):
-            subsets = sorted(
-                {tuple(sorted({*s, g})) for s in beam for g in range(count) if g not in s}
-            )
+
+        def merits(subsets: list[Subset]) -> Array:
             grown = [self._candidate(s, length) for s in subsets for length in range(len(LENGTHS))]
-            found += grown
+            found.extend(grown)
             merit = self._weigh(*self._tabulate(grown))[1] @ self._importance
-            merit = merit.reshape(len(subsets), -1).max(axis=1)
-            if size > 1 and merit.max() < best - _HOPELESS:
-                break
-            best = max(best, merit.max())
-            beam = [subsets[index] for index in np.argsort(-merit)[:width]]
+            return merit.reshape(len(subsets), -1).max(axis=1)
+
+        grow_subsets(len(self.sources.design.groups), merits, np.log1p(-self.prior.any_effect))
         return found
 
     def _candidate(self, subset: tuple[int, ...], length: int) -> _Candidate:
@@ -208,19 +191,6 @@ class FittedProcess:
             uses[index, candidate.subset] = True
             evidence[index] = candidate.fit.log_evidence
         return Kernels(uses, np.array([c.length for c in candidates], dtype=int)), evidence
-
-
-def share_prior(processes: Sequence[FittedProcess], orders: Sequence[Array]) -> None:
-    """Give fits with the same covariates the prior that their evidence together supports.
-
-    Entry i of a fit's order is the position, in that fit, of the i-th covariate.
-    """
-    fits = list(zip(processes, orders, strict=True))
-    for _ in range(_SHARING_STEPS):
-        beliefs = [(process.beliefs(), order) for process, order in fits]
-        prior = learned_prior([replace(b, covariates=b.covariates[order]) for b, order in beliefs])
-        for process, order in fits:
-            process.prior = replace(prior, inclusion=np.take(prior.inclusion, order.argsort()))  # type: ignore[arg-type]
 
 
 def _normalised(logs: Array, axis: int) -> tuple[Array, Array]:
