@@ -81,7 +81,9 @@ def test_one_arm_and_small_sites_are_refused_with_their_counts():
     causal, prediction = fit(trial(50).assign(**{"t:first": 1.0}))
     assert (str(causal.excluded), causal.values) == ("only one arm (50 treated, 0 control)", None)
     assert prediction.values is not None
-    assert "fewer than 20 participants" in str(fit(trial(12))[1].excluded)
+    assert "fewer than 20 participants" in str(
+        fit(trial(12), limits={"min_site_size": 20})[1].excluded
+    )
 
 
 def test_missing_covariates_take_the_sites_typical_value():

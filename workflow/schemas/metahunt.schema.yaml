@@ -306,6 +306,7 @@ $defs:
       min_leaf_size: {default: 5, minimum: 1, title: Min Leaf Size, type: integer}
       min_cell_size: {default: 5, minimum: 1, title: Min Cell Size, type: integer}
       score_small_sites: {default: false, title: Score Small Sites, type: boolean}
+      use_small_sites: {default: true, title: Use Small Sites, type: boolean}
     title: Limits
     type: object
   MaximinOptions:
@@ -436,7 +437,8 @@ properties:
     type: array
   limits:
     $ref: '#/$defs/Limits'
-    default: {min_site_size: 20, min_arm_size: 5, min_leaf_size: 5, min_cell_size: 5, score_small_sites: false}
+    default: {min_site_size: 20, min_arm_size: 5, min_leaf_size: 5, min_cell_size: 5, score_small_sites: false,
+      use_small_sites: true}
   grid:
     $ref: '#/$defs/Grid'
     default: {private: false, max_points: 2000}

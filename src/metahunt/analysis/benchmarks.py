@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from metahunt.analysis.layout import MIN_SITES
 from metahunt.core.errors import listing
 from metahunt.study.settings import DesignSettings
 
@@ -35,7 +36,11 @@ def with_benchmarks(results: pd.DataFrame, study: DesignSettings) -> pd.DataFram
     """Adds `benchmark` and `benchmark_se`, which are missing where a site is not scored."""
     kinds = results["hypothesis"].map(benchmark_kinds(results, study))
     adjusted = (kinds == "adjusted") & (results["task"] == "causal")
-    scored = (results["excluded"] == "") | study.limits.score_small_sites
+    usable = results["excluded"] == ""
+    large = usable & (results["small"] != 1)
+    # A small site's own estimate is a poor benchmark, and serves only where there is no other.
+    enough = large.groupby([results["task"], results["hypothesis"]]).transform("sum") >= MIN_SITES
+    scored = large.where(enough, usable) | study.limits.score_small_sites
     return results.assign(
         benchmark=np.where(
             scored,

@@ -43,7 +43,7 @@ def select_k(cases: Cases) -> Predicted:
     method = PublishedMetaHunt(cases.study)
     with recorded_not_warned():
         return Predicted.combined(
-            Predicted(tuning=method.tune(case))
+            Predicted(tuning=method.tune(case.without_small_sites()))
             for task in cases.study.active_tasks
             if "metahunt_published" in chosen_methods(cases.study, task)
             for group in cases.by_target(task, cases.targets)

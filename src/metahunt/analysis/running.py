@@ -26,12 +26,13 @@ def estimate_row(case: Case, method: str, prediction: Prediction) -> dict[str, A
 
 
 def run_methods(methods: Mapping[str, Method], groups: Iterable[Sequence[Case]]) -> pd.DataFrame:
-    """One row per case and method."""
+    """One row per case and method. These are the methods that the default is compared with."""
     rows = []
     with recorded_not_warned():
         for group in groups if methods else []:
+            compared = [case.without_small_sites() for case in group]
             for name, method in methods.items():
-                cases = [case for case in group if method.applies_to(case)]
+                cases = [case for case in compared if method.applies_to(case)]
                 for case, result in zip(cases, method.predict(cases) if cases else [], strict=True):
                     rows.append(estimate_row(case, name, result))
     return pd.DataFrame(rows)

@@ -1,7 +1,7 @@
 """The one interface of the compared methods: cases in, predictions out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from metahunt.sites.aggregates import SiteResult
 from metahunt.study.settings import MethodSettings
 
 SHIFT = "covariate shift"
+_FEWEST_SOURCES = 2
 
 
 def with_positions(covariates: pd.DataFrame, positions: Array) -> tuple[pd.DataFrame, list[str]]:
@@ -65,6 +66,23 @@ class Case:
     @property
     def has_functions(self) -> bool:
         return bool(np.isfinite(self.functions).all())
+
+    def without_small_sites(self) -> "Case":
+        """For methods that cannot discount a site of a few people, unless too few others remain."""
+        large = np.array([not result.small for result in self.results])
+        if large.all() or large.sum() < _FEWEST_SOURCES:
+            return self
+        with_target = np.append(large, True)
+        return replace(
+            self,
+            results=[result for result in self.results if not result.small],
+            covariates=self.covariates[with_target],
+            positions=self.positions[with_target],
+            sizes=self.sizes[large],
+            estimates=self.estimates[large],
+            variances=self.variances[large],
+            functions=self.functions[large],
+        )
 
     def outside(self) -> list[str]:
         """The site covariates in which no source has the target's level, or so extreme a value."""

@@ -75,6 +75,9 @@ class SiteResult:
     imbalance_freedom: int | None = None
     poor_overlap: float | None = None
     flat: bool = False  # the function is only the site's estimate, and says nothing of covariates
+    small: bool = (
+        False  # below the limits: the default method uses it, others only for want of more
+    )
     top_coded: bool = False  # the gate capped an outcome
     yes_no: bool | None = None  # every outcome is 0 or 1
     values: Array | None = None  # on the grid

@@ -201,4 +201,6 @@ def _describe(sample: Sample, limits: Limits) -> dict[str, Any]:
         result["excluded"] = Exclusion("only one arm", counts)
     elif smallest < limits.min_arm_size:
         result["excluded"] = Exclusion(f"an arm of fewer than {limits.min_arm_size}", counts)
+    if "excluded" in result and smallest >= 2 and limits.use_small_sites and sample.gate.is_open:
+        result |= {"excluded": None, "small": True}
     return result

@@ -141,6 +141,14 @@ class Limits(Settings):
     min_leaf_size: int = Field(5, ge=1)
     min_cell_size: int = Field(5, ge=1)
     score_small_sites: bool = False
+    use_small_sites: bool = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _own_limits_exclude(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.keys() & {"min_site_size", "min_arm_size"}:
+            return {"use_small_sites": False} | given
+        return given
 
 
 class Trees(Settings):
