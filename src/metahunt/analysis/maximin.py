@@ -1,15 +1,18 @@
 """Maximin effects for a study. Pooled rows go through the same summaries as federated ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
+from metahunt.analysis.maximin_terms import common_terms
 from metahunt.analysis.received import read_received, source_summaries
 from metahunt.core.errors import InputError
 from metahunt.core.seeds import derive_seed
+from metahunt.estimators.maximin.inputs import MOST_SITES
 from metahunt.estimators.maximin.model import Maximin
+from metahunt.estimators.maximin.restriction import restricted
 from metahunt.exchange.answering import site_summary
 from metahunt.exchange.protocol import Protocol, maximin_protocol
 from metahunt.exchange.summary import Summary
@@ -17,6 +20,7 @@ from metahunt.participants.formats.compressed import bare_name
 from metahunt.participants.sources import data_file
 from metahunt.participants.table import Participants, read_participants
 from metahunt.participants.targets import study_targets
+from metahunt.sites.aggregates import Exclusion
 from metahunt.sites.regression import RegressionResult, target_regression
 from metahunt.study.settings import MethodSettings, Study
 
@@ -99,21 +103,51 @@ def _from_summaries(
 
 
 def fit_maximin(study: MethodSettings, evidence: MaximinEvidence) -> MaximinFindings:
-    fits = {hypothesis: _fit(study, evidence, hypothesis) for hypothesis in study.hypotheses}
-    excluded = [result for result in evidence.results if result.excluded]
-    return MaximinFindings(fits, excluded, evidence.notes)
+    findings = MaximinFindings({}, [], list(evidence.notes))
+    for name, hypothesis in study.hypotheses.items():
+        results = [result for result in evidence.results if result.hypothesis == name]
+        shared = {result.site: result.terms for result in results if not result.excluded}
+        terms, given_up = common_terms(shared, hypothesis.treatment)
+        results = [_on_terms(result, terms) for result in results]
+        findings.fits[name] = _fit(study, evidence, name, results, terms)
+        findings.excluded.extend(result for result in results if result.excluded)
+        if given_up:
+            findings.notes.append(
+                f"{name} leaves out, and is not adjusted for, terms that hardly vary within many "
+                f"sites: {', '.join(given_up)}."
+            )
+    return findings
 
 
-def _fit(study: MethodSettings, evidence: MaximinEvidence, hypothesis: str) -> MaximinFit:
-    own = [result for result in evidence.results if result.hypothesis == hypothesis]
+def _on_terms(result: RegressionResult, terms: list[str]) -> RegressionResult:
+    if not result.regression:
+        return result
+    if missing := [term for term in terms if term not in result.terms]:
+        reason = Exclusion(f"too few people who differ from the rest in {missing[0]}")
+        return replace(result, excluded=reason, regression=None)
+    return replace(result, regression=restricted(result.regression, terms))
+
+
+def _fit(
+    study: MethodSettings,
+    evidence: MaximinEvidence,
+    hypothesis: str,
+    own: list[RegressionResult],
+    terms: list[str],
+) -> MaximinFit:
     usable = {result.site: result.regression for result in own if result.regression}
+    if len(usable) > MOST_SITES:
+        raise InputError(
+            f"{hypothesis} has {len(usable)} usable sites; maximin's limit is {MOST_SITES}."
+        )
     if len(usable) < 2:
         examples = [f" Site {r.site!r} has {r.excluded}." for r in own if r.excluded]
         raise InputError(
             f"{hypothesis} has {len(usable)} usable sites, and needs 2.{''.join(examples[:2])}"
         )
-    rows = evidence.target and target_regression(
-        evidence.target, study, hypothesis, evidence.levels
+    rows = (
+        evidence.target
+        and target_regression(evidence.target, study, hypothesis, evidence.levels)[terms]
     )
     seed = derive_seed(study.seed, "maximin", hypothesis)
     model = Maximin(study.maximin.delta, random_state=seed).fit_summaries(usable, target=rows)

@@ -81,8 +81,7 @@ def write_maximin_report(study: Study, findings: MaximinFindings, folder: Path) 
         commonest = mode(result.excluded.reason for result in findings.excluded if result.excluded)
         answer.append(
             f"Excluded from some analyses: {listing(excluded['site'].unique())}. The commonest "
-            f"reason is {commonest}; all are in exclusions.csv. A covariate that hardly varies "
-            "within a site excludes it, so remove such covariates to keep more sites."
+            f"reason is {commonest}; all are in exclusions.csv."
         )
     sections.append(
         Section(

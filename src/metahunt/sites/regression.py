@@ -16,7 +16,8 @@ from metahunt.sites.sample import row_order, usable_rows
 from metahunt.study.sections import Limits
 from metahunt.study.settings import DesignSettings
 
-_RARE = 0.05
+_RARE = 0.05  # a rarer level would be absent from many sites
+_COLLINEAR = 1e-4  # of a standard deviation
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class RegressionResult:
     flat: bool = False  # the covariates' coefficients were set to zero
     top_coded: bool = False  # the gate capped an outcome
 
+    @property
+    def terms(self) -> list[str]:
+        return (self.regression and self.regression.covariates) or []
+
 
 def regression_result(
     site: str,
@@ -42,7 +47,7 @@ def regression_result(
     thin: bool = False,
     flat: bool = False,
 ) -> RegressionResult:
-    """On the treatment, if there is one, and the covariates.
+    """On the treatment, if there is one, and the covariates that vary enough to be shared.
 
     With `thin`, a few rows are left out. With `flat`, the covariates' coefficients are zero.
     """
@@ -61,8 +66,16 @@ def regression_result(
         order = row_order([responses["y"], *X.to_numpy().T])
         kept = order[gate.thinned(X.to_numpy()[order])]
         X, responses = X.iloc[kept], {role: values[kept] for role, values in responses.items()}
-    if obstacle := _obstacle(X, treatment, limits, gate):
-        return RegressionResult(site, hypothesis, len(X), obstacle)
+    X = X[_shareable_terms(X, treatment, limits, gate)]
+    if treatment and treatment not in X:
+        least = max(gate.threshold, limits.min_arm_size)
+        return RegressionResult(
+            site, hypothesis, len(X), Exclusion(f"an arm of fewer than {least}")
+        )
+    if X.columns.empty:
+        return RegressionResult(
+            site, hypothesis, len(X), Exclusion("no covariate that varies enough")
+        )
     y = gate.responses(responses)["y"]
     if not (flat := flat or gate.has_few_events(y)):
         y = gate.outcome_in_sums(y, X.to_numpy())
@@ -77,18 +90,24 @@ def regression_result(
     return RegressionResult(site, hypothesis, len(y), None, summary, flat, top_coded)
 
 
-def _obstacle(
+def _shareable_terms(
     X: pd.DataFrame, treatment: str | None, limits: Limits, gate: Gate
-) -> Exclusion | None:
-    """Every site must have every column, so one that cannot be shared costs the site."""
-    for name, values in X.items():
-        least = max(gate.threshold, limits.min_arm_size if name == treatment else 0)
-        if len(values) - np.unique(values, return_counts=True)[1].max() < least:
-            return Exclusion(f"fewer than {least} who differ from the rest in {name}")
-    columns = X.columns[~gate.columns(X.to_numpy())]
-    return (
-        Exclusion(f"a column that would single people out, {columns[0]}") if len(columns) else None
-    )
+) -> list[str]:
+    """Those in which enough people differ, and that neither single anyone out nor repeat others."""
+    varying = [
+        str(name)
+        for name, values in X.items()
+        if len(values) - values.value_counts().max()
+        >= max(gate.threshold, limits.min_arm_size if name == treatment else 0)
+    ]
+    if not varying:
+        return []
+    matrix = X[varying].to_numpy()
+    # The diagonal of R is what each column adds to those before it.
+    standardised = (matrix - matrix.mean(axis=0)) / matrix.std(axis=0) / np.sqrt(len(matrix))
+    added = np.abs(np.diag(np.linalg.qr(standardised, mode="r")))
+    is_new = np.append(added > _COLLINEAR, np.zeros(len(varying) - len(added), bool))
+    return list(np.array(varying, object)[is_new & gate.columns(matrix)])
 
 
 def _by_arm_alone(summary: SiteSummary, y: Array, arm: Array | None) -> SiteSummary:

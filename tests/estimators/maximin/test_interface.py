@@ -106,7 +106,7 @@ def test_bad_covariates_are_named(frames, change, message):
         (lambda Xs, ys: Maximin(method="ridge").fit(Xs, ys), "method"),
         (lambda Xs, ys: Maximin(n_draws=10**9).fit(Xs, ys), "n_draws"),
         (lambda Xs, ys: Maximin().fit(Xs["Oslo"], ys), "one entry per site"),
-        (lambda Xs, ys: Maximin().fit([Xs["Oslo"]] * 61, [ys["Oslo"]] * 61), "1 to 60 sites"),
+        (lambda Xs, ys: Maximin().fit([Xs["Oslo"]] * 126, [ys["Oslo"]] * 126), "1 to 125 sites"),
         (lambda Xs, ys: Maximin().fit([np.ones((10, 3001))], [range(10)]), "3000"),
         (lambda Xs, ys: Maximin().fit(Xs, ys | {"Pune": np.ones(200)}), "y is constant"),
         (lambda Xs, ys: Maximin().fit(Xs, ys, np.eye(6), np.eye(6)), "not both"),

@@ -10,7 +10,7 @@ import pandas as pd
 from metahunt.core.arrays import Array, finite_array
 from metahunt.core.errors import InputError, listing
 
-MOST_SITES = 60  # Γ then has 1,830 entries, whose covariance the draws must factor
+MOST_SITES = 125  # Γ then has 7,875 entries, and their covariance takes 500 MB
 MOST_COVARIATES = 3000  # each site's covariance then takes 72 MB
 Names = list[str] | None
 

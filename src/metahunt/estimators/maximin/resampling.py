@@ -1,6 +1,9 @@
 """Weights from Γ, draws of Γ, their instability, and the choice of the ridge penalty."""
 
+from contextlib import suppress
+
 import numpy as np
+from scipy.linalg import cholesky
 from scipy.special import ndtri
 
 from metahunt.core.arrays import Array
@@ -12,6 +15,8 @@ _TRUNCATION = 0.01  # at most this share of the draws is rejected as extreme
 _STABLE = 0.5  # weights with less instability need no ridge
 _RIDGE_GRID = np.arange(1, 21) / 10  # in noise variances
 _REWARD_KEPT = 0.95  # a ridge may cost the rest
+
+_MOST_FOR_SYMMETRIC_ROOT = 1830  # the entries of Γ for 60 sites, which take about a second
 
 
 def positive_part(gammas: Array, floor: float) -> Array:
@@ -43,8 +48,7 @@ def draw_gammas(gamma: Array, covariance: Array, count: int, seed: int | None) -
     first, second = pairs(len(gamma))
     # Tying random numbers to entries by their size makes the order of the sites irrelevant.
     order = np.lexsort((gamma[first, second], covariance.diagonal()))
-    values, vectors = np.linalg.eigh(covariance[np.ix_(order, order)])
-    root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
+    root = _root(covariance[np.ix_(order, order)])
     # Bonferroni's bound on each entry, in its own standard deviations.
     bound = -ndtri(_TRUNCATION / (2 * len(order))) * np.linalg.norm(root, axis=0)
     generator = np.random.default_rng(seed)
@@ -55,6 +59,15 @@ def draw_gammas(gamma: Array, covariance: Array, count: int, seed: int | None) -
     draws = np.empty((count, *gamma.shape))
     draws[:, first[order], second[order]] = draws[:, second[order], first[order]] = noise
     return gamma + draws
+
+
+def _root(covariance: Array) -> Array:
+    """R with R'R = V. The symmetric root also suits a singular V, but takes 20 times as long."""
+    if len(covariance) > _MOST_FOR_SYMMETRIC_ROOT:
+        with suppress(np.linalg.LinAlgError):
+            return cholesky(covariance, check_finite=False)
+    values, vectors = np.linalg.eigh(covariance)
+    return (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
 
 
 def instability(gamma: Array, draws: Array, delta: float, noise_variance: float) -> float:

@@ -130,10 +130,8 @@ def summarise_site(
         _check_rank(gram, inputs.labels(names, size))
     if method == "ols":
         coef = np.linalg.solve(gram, linear)
-        freedom = float(rows - size - fit_intercept)
     else:
         coef = lasso(gram, linear, penalty or cross_validated_penalty(X, y, gram, fit_intercept))
-        freedom = max(_LEAST_FREEDOM * rows, rows - int(np.count_nonzero(coef)) - fit_intercept)
     fitted = X @ coef
     residuals = y - fitted
     return SiteSummary(
@@ -146,9 +144,18 @@ def summarise_site(
         covariance=gram * np.outer(scale, scale),
         coef=coef / scale,
         score=X.T @ residuals / rows * scale,
-        noise_variance=float(residuals @ residuals / freedom),
+        noise_variance=float(
+            residuals @ residuals / noise_freedom(rows, coef, method, fit_intercept)
+        ),
         kurtosis=float(np.mean((fitted**2 / np.mean(fitted**2)) ** 2)) if fitted.any() else 3.0,
     )
+
+
+def noise_freedom(rows: int, coef: Array, method: str, fit_intercept: bool) -> float:
+    """What the residuals' sum of squares is divided by."""
+    if method == "ols":
+        return rows - len(coef) - fit_intercept
+    return max(_LEAST_FREEDOM * rows, rows - int(np.count_nonzero(coef)) - fit_intercept)
 
 
 def _check_rows(X: Array, y: Array, names: list[str], fit_intercept: bool) -> None:
