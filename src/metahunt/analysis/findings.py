@@ -1,11 +1,13 @@
 """Everything that a run found, from which its tables, figures and report are made."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import pandas as pd
 
 from metahunt.analysis.benchmarks import design_notes, with_benchmarks
 from metahunt.analysis.evidence import Evidence
+from metahunt.analysis.function_scores import function_table, site_scores
 from metahunt.analysis.overall import overall_table
 from metahunt.analysis.prediction import Predicted
 from metahunt.analysis.running import KEYS
@@ -22,11 +24,15 @@ class Findings:
 
     def __init__(self, study: Study, evidence: Evidence, predicted: Predicted) -> None:
         self.study, self.layout, self.tasks = study, evidence.layout, study.active_tasks
-        self.predicted = predicted
+        self.predicted = replace(predicted, estimates=predicted.estimates.drop(columns="function"))
         self.sites = self._sorted(
             with_benchmarks(evidence.table(), study), ["hypothesis", "site", "task"]
         )
-        self._estimates = self._sorted(predicted.estimates, [*KEYS, "method"])
+        self._estimates = self._sorted(self.predicted.estimates, [*KEYS, "method"])
+        self._function_scores = self._sorted(
+            site_scores(predicted.estimates, evidence, study),
+            ["task", "hypothesis", "method", "site"],
+        )
         self.overall = self._sorted(overall_table(self.sites, study.alpha), ["task", "hypothesis"])
 
     def _sorted(self, frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -71,6 +77,15 @@ class Findings:
         rows = self._estimates[self._estimates["details"].map(bool)].reset_index(drop=True)
         details = pd.DataFrame(list(rows["details"])).convert_dtypes()
         return pd.concat([rows[[*KEYS, "method"]], details], axis=1)
+
+    @cached_property
+    def function_scores(self) -> pd.DataFrame:
+        """Each method's within-site R² on the held-out sites' people, in percent."""
+        return function_table(self._function_scores, ["task"])
+
+    @cached_property
+    def function_scores_by_hypothesis(self) -> pd.DataFrame:
+        return function_table(self._function_scores, ["task", "hypothesis"])
 
     @property
     def exclusions(self) -> pd.DataFrame:

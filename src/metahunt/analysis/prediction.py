@@ -97,7 +97,7 @@ def row_baselines(cases: Cases, rows: Participants, hypotheses: Iterable[str]) -
     rows = rows.at(list(cases.layout.profiles))
     for task in cases.study.active_tasks:
         methods = {
-            name: kind(cases.study, rows, cases.site_covariates)
+            name: kind(cases.study, rows, cases.site_covariates, cases.layout.grid)
             for name, kind in chosen_methods(cases.study, task).items()
             if issubclass(kind, RowMethod)
         }

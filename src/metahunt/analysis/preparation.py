@@ -16,6 +16,7 @@ from metahunt.participants.targets import read_targets
 from metahunt.sites.aggregates import SiteResult, site_profile
 from metahunt.sites.fitting import Site
 from metahunt.sites.grid import SharedGrid, shared_grid
+from metahunt.sites.point_sums import OwnGrid
 from metahunt.study.settings import DataSettings, SiteSettings
 
 
@@ -100,12 +101,19 @@ def site_results(
     require_sites(list(study.site_learners), list(layout.profiles), "site_learners")
     points, sources = layout.grid.points if fit else None, set(layout.sources)
     basis = layout.basis() if fit else None
+    # Sums by grid point describe single people, which a private run keeps from the analysis.
+    summed = set(layout.held_out if fit and not study.grid.private else [])
+
+    def site_of(name: str, own: Participants) -> Site:
+        own_grid = OwnGrid(own, layout.grid, name) if name in summed else None
+        return Site(name, own, study, points, basis, own_grid)
+
     for name, own in rows.by_site():
-        whole = Site(name, own, study, points, basis)  # encodes its rows once for all hypotheses
+        whole = site_of(name, own)  # encodes its rows once for all hypotheses
         for hypothesis in study.hypotheses:
             if name in sources and own.has_outcomes(hypothesis):
                 part = own.of_hypothesis(hypothesis)
-                site = whole if part is own else Site(name, part, study, points, basis)
+                site = whole if part is own else site_of(name, part)
                 yield from site.results(hypothesis)
 
 

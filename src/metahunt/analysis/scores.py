@@ -56,6 +56,16 @@ def overall_scores(by_hypothesis: pd.DataFrame) -> pd.DataFrame:
     return by_hypothesis.groupby("method", sort=False)[METRICS].mean().reset_index()
 
 
+def without_each(sites: int) -> Array:
+    """Rows of weights: all the sites, and then all but one in turn."""
+    return np.vstack([np.ones(sites), 1 - np.eye(sites)])
+
+
+def jackknife_error(values: Array) -> float:
+    """The standard error of `values[0]`. There is a value for each row of `without_each`."""
+    return float(np.sqrt((len(values) - 2) * values[1:].var())) if len(values) > 2 else np.nan
+
+
 def differences(estimates: pd.DataFrame, reference: str) -> pd.DataFrame:
     """Each method's std_mse less the reference's, with a jackknife standard error.
 
@@ -69,7 +79,7 @@ def differences(estimates: pd.DataFrame, reference: str) -> pd.DataFrame:
         )
         for name, rows in errors.groupby("method", sort=False)
     }
-    keep = np.vstack([np.ones(len(benchmarks)), 1 - np.eye(len(benchmarks))])
+    keep = without_each(len(benchmarks))
     centred = (benchmarks - benchmarks.mean()).fillna(0).to_numpy()
     counts = keep @ benchmarks.notna().to_numpy()
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -86,5 +96,5 @@ def differences(estimates: pd.DataFrame, reference: str) -> pd.DataFrame:
     for name, squared in by_method.items():
         if name != reference:
             gap = std_mse(squared - by_method[reference])
-            rows.append((name, reference, gap[0], np.sqrt((len(benchmarks) - 1) * gap[1:].var())))
+            rows.append((name, reference, gap[0], jackknife_error(gap)))
     return pd.DataFrame(rows, columns=["method", "reference", "difference", "standard_error"])

@@ -74,6 +74,7 @@ def _as_sent(entry: SiteResult | RegressionResult) -> dict[str, Any]:
         }
         return keys | {"n": 0, "excluded": entry.excluded.reason}
     sent = vars(entry) | {"excluded": ""}
+    sent.pop("point_sums", None)
     if isinstance(entry, RegressionResult) and entry.regression:
         sent["regression"] = entry.regression.to_dict()
     if isinstance(entry, SiteResult) and (moments := entry.moments):

@@ -14,6 +14,7 @@ from metahunt.estimators.multilevel.model import Posterior
 from metahunt.methods.pooled_rows import PooledRows
 from metahunt.participants.table import Participants
 from metahunt.sites.aggregates import SiteResult
+from metahunt.sites.grid import SharedGrid
 from metahunt.study.settings import MethodSettings
 
 SHIFT = "covariate shift"
@@ -168,10 +169,14 @@ class RowMethod(Method):
     stage = "row_baselines"
 
     def __init__(
-        self, study: MethodSettings, participants: Participants, site_covariates: pd.DataFrame
+        self,
+        study: MethodSettings,
+        participants: Participants,
+        site_covariates: pd.DataFrame,
+        grid: SharedGrid,
     ) -> None:
         super().__init__(study)
-        self.site_covariates = site_covariates
+        self.site_covariates, self.grid = site_covariates, grid
         self._participants = participants
         self._encoded: dict[tuple[str, ...], PooledRows] = {}
 

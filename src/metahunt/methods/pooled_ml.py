@@ -51,9 +51,12 @@ class PooledForest(RowMethod):
                 observed[site] = responses["y"].mean()
         everyone = np.vstack([with_site(site, rows.covariates[site]) for site in sites])
         owner = np.repeat(np.arange(len(sites)), [len(rows.covariates[site]) for site in sites])
+        on_grid = rows.features(self.grid.points)
+        grids = {case.target: on_grid[self.grid.indices[case.target]] for case in cases}
 
         # Forests × sites: each forest's average over each site that it never saw.
         averages = []
+        functions = {site: np.zeros(len(points)) for site, points in grids.items()}  # their sums
         for number, unseen in enumerate(self._left_out(len(sites), task, hypothesis)):
             seen = [
                 training[s]
@@ -62,20 +65,35 @@ class PooledForest(RowMethod):
             ]
             if seen and unseen.any():
                 asked = unseen[owner]
-                values = self._grow(seen, everyone[asked], task, hypothesis, number)
+                targets = [s for s in itertools.compress(sites, unseen) if s in grids]
+                parts = [everyone[asked], *(with_site(site, grids[site]) for site in targets)]
+                values = self._grow(seen, np.vstack(parts), task, hypothesis, number)
+                values, *on_grids = np.split(
+                    values, np.cumsum([len(part) for part in parts[:-1]], dtype=int)
+                )
+                for site, function in zip(targets, on_grids, strict=True):
+                    functions[site] += function
                 totals = np.bincount(owner[asked], values, len(sites))
                 averages.append(np.where(unseen, totals / np.bincount(owner), np.nan))
         table = pd.DataFrame(averages, columns=sites)
-        return [self._calibrated(case, table, pd.Series(observed)) for case in cases]
+        forests = table.count()
+        return [
+            self._calibrated(
+                case, table, pd.Series(observed), functions[case.target] / forests[case.target]
+            )
+            for case in cases
+        ]
 
-    def _calibrated(self, case: Case, averages: pd.DataFrame, observed: pd.Series) -> Prediction:
+    def _calibrated(
+        self, case: Case, averages: pd.DataFrame, observed: pd.Series, function: Array
+    ) -> Prediction:
         blind = averages[averages[case.target].notna()].mean()
         scores = (blind - observed)[case.sources].abs().to_numpy()
         centre = np.array([[blind[case.target]]])
         interval = centred_interval(
             centre, scores[np.isfinite(scores), None], np.ones(1), self.alpha
         )
-        return Prediction.of(centre, interval)
+        return Prediction.of(centre, interval, function=function)
 
     def _left_out(self, sites: int, task: str, hypothesis: str) -> list[Array]:
         rng = np.random.default_rng(derive_seed(self.study.seed, "blocks", task, hypothesis))

@@ -14,7 +14,7 @@ class PooledRows:
     def __init__(self, participants: Participants, covariates: list[str]) -> None:
         self._sites = dict(participants.by_site())
         frames = {name: filled(site.covariates(covariates)) for name, site in self._sites.items()}
-        features = Features(pd.concat(frames.values()))
+        self.features = features = Features(pd.concat(frames.values()))
         self.names = features.names
         self._in_file_order = {name: features(frame) for name, frame in frames.items()}
         self.covariates = {name: X[np.lexsort(X.T)] for name, X in self._in_file_order.items()}

@@ -20,7 +20,8 @@ class SiteMean(Method):
         fit = MetaRegression().fit(None, case.functions @ case.grid_weights, case.variances)
         for_study = fit.predict_interval(None, self.alpha, case.target_noise)
         interval = fit.predict_interval(None, self.alpha) if case.is_new else for_study
-        return Prediction.of(fit.predict(), interval, for_study)
+        function = np.average(case.functions, axis=0, weights=1 / (case.variances + fit.tau2_))
+        return Prediction.of(fit.predict(), interval, for_study, function=function)
 
 
 class DifferenceInMeans(Method):

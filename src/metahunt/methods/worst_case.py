@@ -13,9 +13,8 @@ class MinimaxRegretFunction(Method):
 
     def predict_one(self, case: Case) -> Prediction:
         fit = self.estimator().fit(case.functions, case.grid_weights)
-        return Prediction.of(
-            fit.predict("mean"), fit.predict_interval(self.alpha, functional="mean")
-        )
+        interval = fit.predict_interval(self.alpha, functional="mean")
+        return Prediction.of(fit.predict("mean"), interval, function=fit.predict())
 
 
 class MaximinFunction(MinimaxRegretFunction):

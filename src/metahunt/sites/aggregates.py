@@ -10,9 +10,10 @@ from metahunt.core.arrays import Array
 from metahunt.estimators.multilevel.data import Moments
 from metahunt.participants.table import Participants
 from metahunt.sites.disclosure.gate import Gate
+from metahunt.sites.point_sums import PointSums
 from metahunt.study.settings import DesignSettings
 
-_ARRAYS = ("values", "moments")
+_ARRAYS = ("values", "moments", "point_sums")
 
 
 @dataclass
@@ -82,6 +83,7 @@ class SiteResult:
     yes_no: bool | None = None  # every outcome is 0 or 1
     values: Array | None = None  # on the grid
     moments: Moments | None = None  # on the shared basis
+    point_sums: PointSums | None = None  # only to score a held-out site; never sent
 
     def scalars(self) -> dict[str, Any]:
         own = {key: value for key, value in vars(self).items() if key not in _ARRAYS}

@@ -20,6 +20,7 @@ from metahunt.sites.features import Features
 from metahunt.sites.known_learners import Protection, objections
 from metahunt.sites.learners import Learner, Predictor
 from metahunt.sites.moments import site_moments
+from metahunt.sites.point_sums import OwnGrid
 from metahunt.sites.sample import Sample, usable_positions
 from metahunt.study.sections import LearnerChoice, Limits
 from metahunt.study.settings import SiteSettings
@@ -31,7 +32,8 @@ _SMOOTHER = LearnerChoice(name="random_forest", params={"max_features": 1.0})
 class Site:
     """One site's rows, for its checks and plain estimates.
 
-    With grid `points` it also fits its model, and with a `basis` it gives its moments.
+    With grid `points` it also fits its model, and with a `basis` it gives its moments. With
+    its `own_grid`, it gives the sums that it is scored against when held out.
     """
 
     def __init__(
@@ -41,9 +43,10 @@ class Site:
         study: SiteSettings,
         points: pd.DataFrame | None = None,
         basis: SharedBasis | None = None,
+        own_grid: OwnGrid | None = None,
     ) -> None:
         self.name, self.rows, self.study, self.points = name, rows, study, points
-        self.basis, self.gate = basis, Gate.of(study)
+        self.basis, self.own_grid, self.gate = basis, own_grid, Gate.of(study)
         self.limits = self.gate.limits(study.limits)
         self._encoded: dict[tuple[str, ...], tuple[Array, Array, Array]] = {}
         self._on_basis: dict[tuple[str, ...], tuple[Array, Array]] = {}
@@ -88,6 +91,8 @@ class Site:
             result.yes_no = bool(np.isin(sample.y, (0, 1)).all())
             result.moments = None if result.flat else self._moments(hypothesis, sample)
             self._add_function(result, sample)
+            if self.own_grid is not None:
+                result.point_sums = self.own_grid.sums(sample.positions, sample.scores)
         return result
 
     def _moments(self, hypothesis: str, sample: Sample) -> Moments | None:

@@ -38,7 +38,7 @@ def build_grid(
         if max_points and _exceeds(rows, max_points):
             rows = rows.sample(max_points, random_state=random_state)
         points, counts = rows, np.ones(len(rows))
-    points, index = _distinct(points)
+    points, index = distinct_rows(points)
     return points, np.bincount(index, counts) / counts.sum()
 
 
@@ -52,7 +52,7 @@ class SharedGrid:
 
     @classmethod
     def of(cls, grids: Mapping[str, tuple[pd.DataFrame, Array]]) -> "SharedGrid":
-        points, index = _distinct(pd.concat([points for points, _ in grids.values()]))
+        points, index = distinct_rows(pd.concat([points for points, _ in grids.values()]))
         parts = np.split(index, np.cumsum([len(weights) for _, weights in grids.values()])[:-1])
         weights = {name: weights for name, (_, weights) in grids.items()}
         return cls(points, dict(zip(grids, parts, strict=True)), weights)
@@ -128,7 +128,7 @@ def _exceeds(rows: pd.DataFrame, most: int) -> bool:
     return len(rows) > most and _is_new(_ranks(rows), np.arange(len(rows))).sum() > most
 
 
-def _distinct(rows: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
+def distinct_rows(rows: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
     """The distinct rows in sorted order, and each row's position among them."""
     index = np.zeros(len(rows), dtype=int)
     if not rows.shape[1]:
@@ -153,7 +153,7 @@ def _coarsened(rows: pd.DataFrame, size: int, gate: Gate) -> tuple[pd.DataFrame,
     ).astype(rows.dtypes.to_dict() | dict.fromkeys(numeric, float))
     for name in rows[numeric].dropna(axis=1):
         centres[name] = gate.cell_means(rows[name].to_numpy(), cells).round(10)
-    distinct, index = _distinct(pd.concat([centres, rows]))
+    distinct, index = distinct_rows(pd.concat([centres, rows]))
     matches = np.bincount(index[len(centres) :], minlength=len(distinct))[index[: len(centres)]]
     safe = (matches == 0) | (matches >= gate.threshold)
     if not safe.any():

@@ -26,8 +26,8 @@ def estimates_from_rows(
     parts = [row_baselines(plain, rows, study.hypotheses).estimates]
     shifted = [ShiftedCases(study, evidence, shift) for shift in SHIFTS]
     methods = {
-        "dr": DoublyRobust(study, rows, plain.site_covariates),
-        "ebal": EntropyBalancing(study, rows, plain.site_covariates),
+        "dr": DoublyRobust(study, rows, plain.site_covariates, plain.layout.grid),
+        "ebal": EntropyBalancing(study, rows, plain.site_covariates, plain.layout.grid),
         "diff_means": DifferenceInMeans(study),
     }
     for hypothesis in study.hypotheses_of("causal"):

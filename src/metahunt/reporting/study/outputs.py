@@ -4,6 +4,7 @@ from pathlib import Path
 
 from metahunt.analysis.findings import Findings
 from metahunt.core.files import write_text
+from metahunt.reporting.study.function_fit import write_function_tables
 from metahunt.reporting.study.names import level, simulated_note
 from metahunt.reporting.tables import write_csv, write_table
 
@@ -26,6 +27,7 @@ def write_tables(findings: Findings, folder: Path) -> None:
         }
         for suffix, (frame, text) in tables.items():
             write_table(folder / "tables" / f"{task}{suffix}", frame, f"{caption} {text}")
+    write_function_tables(findings, folder / "tables", note)
     if note:
         write_text(
             folder / "tables" / "SIMULATED.txt", f"{note} This holds for every table here.\n"
