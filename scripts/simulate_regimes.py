@@ -1,7 +1,7 @@
 from metahunt.core.files import store
-from metahunt.replication.hunt.study import run_repetitions
+from metahunt.replication.hunt.plan import run_repetitions
 from metahunt.study.batches import batch_of
 
 study = job.params.study
 repetitions = batch_of(range(study.repetitions), job.wildcards.batch)
-store(job.output.runs, run_repetitions(study.seed, study.regimes, repetitions))
+store(job.output.runs, run_repetitions(study, repetitions))

@@ -1,7 +1,9 @@
 from metahunt.study.batches import batch_names
 
 BATCHES = batch_names(-(-study.repetitions // study.repetitions_per_job))
-CODE = source_hash("estimators", "replication/hunt/regimes.py", "replication/hunt/study.py")
+CODE = source_hash(
+    "study", "participants", "estimators", "sites", "methods", "analysis", "replication/hunt"
+)
 RUNS = request.stage("simulate_regimes", CODE, study)
 REPORT = request.stage("simulation_report", request.fingerprint)
 

@@ -15,8 +15,10 @@ properties:
       type: array
     - {type: 'null'}
     default: null
-    description: Names from metahunt.replication.hunt.regimes. The default is all of them.
+    description: Names from the report's tables. The default is all of them.
     title: Regimes
+  trees: {default: 48, description: In each forest that is fitted to simulated participants., maximum: 20000,
+    minimum: 4, title: Trees, type: integer}
 required: [analysis, name]
 title: HuntSimulation
 type: object

@@ -29,7 +29,9 @@ class HuntSimulation(Simulation):
     repetitions: int = Field(100, ge=2, le=100_000)
     repetitions_per_job: int = Field(10, ge=1)
     regimes: Annotated[list[str], Field(min_length=1), DISTINCT] | None = None
-    """Names from metahunt.replication.hunt.regimes. The default is all of them."""
+    """Names from the report's tables. The default is all of them."""
+    trees: int = Field(48, ge=4, le=20_000)
+    """In each forest that is fitted to simulated participants."""
 
 
 class Repeated(Settings):

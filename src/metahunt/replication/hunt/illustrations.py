@@ -34,7 +34,8 @@ def illustrations(seed: int) -> Iterator[tuple[str, Figure, str]]:
     yield (
         "bands",
         _bands(sources, targets),
-        "Pointwise 95% cross conformal bands for three new sites.",
+        "Pointwise 95% intervals at three new sites: the published recipe's cross conformal ones, "
+        "and the default's.",
     )
 
 

@@ -1,6 +1,5 @@
-"""Error and coverage against the known truth, in each regime."""
+"""Error and coverage against the known truth, in each regime of simulated functions."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,54 +7,52 @@ import pandas as pd
 
 from metahunt.analysis.running import recorded_not_warned
 from metahunt.core.arrays import Array
-from metahunt.core.errors import InputError, suggestion
 from metahunt.core.seeds import derive_seed
 from metahunt.estimators.hunt.model import MetaHunt
 from metahunt.replication.hunt.regimes import REGIMES, Sample, simulate
 
-TARGETS = 200
+ALPHA, TARGETS = 0.05, 200
 
 
-def run_repetitions(
-    seed: int, regimes: list[str] | None, repetitions: Iterable[int]
-) -> pd.DataFrame:
-    """One row per regime, repetition and method, averaged over TARGETS new sites."""
-    for name in set(regimes or []) - set(REGIMES):
-        raise InputError(f"regimes: unknown regime {name!r}. {suggestion(name, REGIMES)}")
-    rows = []
+def run_regime(seed: int, regime: str, repetition: int) -> pd.DataFrame:
+    """One row per method, averaged over TARGETS new sites."""
+    data = simulate(REGIMES[regime], TARGETS, derive_seed(seed, "regime", regime, repetition))
     with recorded_not_warned():
-        for repetition in repetitions:
-            for name in regimes or REGIMES:
-                data = simulate(
-                    REGIMES[name], TARGETS, derive_seed(seed, "regime", name, repetition)
-                )
-                for method, scores in _compare(*data).items():
-                    rows.append(
-                        {"regime": name, "repetition": repetition, "method": method} | scores
-                    )
-    return pd.DataFrame(rows)
+        return pd.DataFrame(
+            {"regime": regime, "repetition": repetition, "method": method} | scores
+            for method, scores in _compare(*data).items()
+        )
 
 
 def _compare(sources: Sample, targets: Sample) -> dict[str, dict[str, Any]]:
     W, F, new = sources.covariates, sources.observed, targets.covariates
     default = MetaHunt().fit(W, F, sample_sizes=sources.sizes)
     published = MetaHunt([2, 3, 4, 5, 6], "cv", "dirichlet").fit(W, F)
-    # Fewer than 19 sites give no finite 95% interval.
-    alpha = 0.05 if len(F) >= 19 else 0.1
-    scores = {"site_mean": _errors(_random_effects_mean(sources), targets)}
-    for name, model in (("metahunt", default), ("metahunt_published", published)):
-        lower, upper = model.predict_interval(new, alpha, sample_sizes=targets.sizes)
-        band = model.predict_interval(new, alpha, sample_sizes=targets.sizes, simultaneous=True)
-        scores[name] = _errors(model.predict(new), targets) | {
-            "level": 1 - alpha,
-            "coverage_true": np.mean((lower <= targets.true) & (targets.true <= upper)),
-            "coverage_estimate": np.mean((lower <= targets.observed) & (targets.observed <= upper)),
-            "coverage_band": np.mean(
-                ((band[0] <= targets.observed) & (targets.observed <= band[1])).all(axis=1)
-            ),
-            "length": np.mean(upper - lower),
-        }
-    return scores
+    for_truth = default.predict_interval(new, ALPHA)
+    for_estimate = default.predict_interval(new, ALPHA, sample_sizes=targets.sizes)
+    band = default.predict_interval(new, ALPHA, sample_sizes=targets.sizes, simultaneous=True)
+    conformal = published.predict_interval(new, ALPHA)
+
+    def of_estimate(lower: Array, upper: Array) -> dict[str, Any]:
+        """An infinite interval says nothing, and gets no scores."""
+        if not np.isfinite(length := np.mean(upper - lower)):
+            return {}
+        covered = _within(targets.observed, lower, upper)
+        return {"coverage_estimate": covered.mean(), "length": length}
+
+    own = of_estimate(*for_estimate) | {
+        "coverage_true": _within(targets.true, *for_truth).mean(),
+        "coverage_band": _within(targets.observed, *band).all(axis=1).mean(),
+    }
+    return {
+        "site_mean": _errors(_random_effects_mean(sources), targets),
+        "metahunt": _errors(default.predict(new), targets) | own,
+        "metahunt_published": _errors(published.predict(new), targets) | of_estimate(*conformal),
+    }
+
+
+def _within(values: Array, lower: Array, upper: Array) -> Array:
+    return (lower <= values) & (values <= upper)
 
 
 def _errors(predicted: Array, targets: Sample) -> dict[str, Any]:
@@ -72,8 +69,14 @@ def _random_effects_mean(sources: Sample) -> Array:
     return np.average(sources.observed, axis=0, weights=1 / (between + noise))
 
 
+def ratio_of_means(ours: pd.Series, theirs: pd.Series) -> tuple[float, float]:
+    """For paired repetitions, with its Monte Carlo error by the delta method."""
+    ratio = ours.mean() / theirs.mean()
+    return ratio, (ours - ratio * theirs).sem() / theirs.mean()
+
+
 def error_table(runs: pd.DataFrame) -> pd.DataFrame:
-    """Ratios of mean squared errors, with Monte Carlo errors by the delta method."""
+    """Ratios of mean squared errors, with Monte Carlo errors."""
     comparisons = {
         "against published": ("error", "metahunt_published"),
         "against site mean": ("error", "site_mean"),
@@ -84,11 +87,7 @@ def error_table(runs: pd.DataFrame) -> pd.DataFrame:
         row = {"regime": regime, "error": own.loc[own["method"] == "metahunt", "error"].mean()}
         for label, (column, other) in comparisons.items():
             wide = own.pivot(index="repetition", columns="method", values=column)
-            ratio = wide["metahunt"].mean() / wide[other].mean()
-            row |= {
-                label: ratio,
-                f"SE {label}": (wide["metahunt"] - ratio * wide[other]).sem() / wide[other].mean(),
-            }
+            row[label], row[f"SE {label}"] = ratio_of_means(wide["metahunt"], wide[other])
         rows.append(row)
     table = pd.DataFrame(rows)
     overall = {"regime": "geometric mean"}
@@ -103,7 +102,7 @@ def coverage_table(runs: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for regime, own in runs.groupby("regime", sort=False):
         ours, theirs = (own[own["method"] == name] for name in ("metahunt", "metahunt_published"))
-        row = {"regime": regime, "level": ours["level"].iloc[0]}
+        row = {"regime": regime, "level": 1 - ALPHA}
         for label in ("true", "estimate", "band"):
             row |= {
                 label: ours[f"coverage_{label}"].mean(),
