@@ -80,30 +80,32 @@ class Prior:
 
 
 def shared_priors(
-    fits: Sequence[Callable[[Prior], Beliefs]], orders: Sequence[Array] | None = None
+    fits: Sequence[Callable[[Prior], Beliefs]],
+    default: Prior,
+    orders: Sequence[Array] | None = None,
 ) -> list[Prior]:
     """For fits with the same covariates, the prior that their evidence together supports.
 
     Each fit gives its beliefs under a prior. Entry i of its order is the position, in that fit, of
     the i-th covariate.
     """
-    priors = [Prior()] * len(fits)
+    priors = [default] * len(fits)
     for _ in range(_SHARING_STEPS):
         beliefs = [fit(prior) for fit, prior in zip(fits, priors, strict=True)]
         if orders is None:
-            priors = [_learned_prior(beliefs)] * len(fits)
+            priors = [_learned_prior(beliefs, default)] * len(fits)
             continue
         prior = _learned_prior(
-            [replace(b, covariates=b.covariates[o]) for b, o in zip(beliefs, orders, strict=True)]
+            [replace(b, covariates=b.covariates[o]) for b, o in zip(beliefs, orders, strict=True)],
+            default,
         )
         assert prior.inclusion is not None
         priors = [replace(prior, inclusion=prior.inclusion[order.argsort()]) for order in orders]
     return priors
 
 
-def _learned_prior(beliefs: Sequence[Beliefs]) -> Prior:
+def _learned_prior(beliefs: Sequence[Beliefs], default: Prior) -> Prior:
     """One EM step: the hypotheses' average posterior, shrunk towards the default prior."""
-    default = Prior()
     effects = sum(belief.any_effect for belief in beliefs)
 
     def blend(counts: list[Array], start: float | Array, total: float) -> Array:

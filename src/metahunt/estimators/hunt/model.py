@@ -45,7 +45,7 @@ from metahunt.estimators.hunt.weight_models.gaussian_process import (
     ProcessPredictor,
 )
 from metahunt.estimators.hunt.weight_models.regressors import Regressor
-from metahunt.estimators.kernel_priors import shared_priors
+from metahunt.estimators.kernel_priors import Prior, shared_priors
 from metahunt.estimators.labels import by_column, in_one_order, own_labels, placeholder
 from metahunt.estimators.precision import checked_positive, checked_sizes
 from metahunt.estimators.simplex import minimise_on_simplex
@@ -406,7 +406,7 @@ def share_evidence(models: Sequence[MetaHunt]) -> None:
             names = group[0].encoder_.group_names
             orders = [pd.Index(model.encoder_.group_names).get_indexer(names) for model in group]
             processes = [model._calibration.reopened() for model in group]
-            priors = shared_priors([process.beliefs for process in processes], orders)
+            priors = shared_priors([process.beliefs for process in processes], Prior(), orders)
             for model, process, prior in zip(group, processes, priors, strict=True):
                 process.prior = prior
                 model._average = model._average and replace(model._average, prior=prior)

@@ -20,7 +20,7 @@ from metahunt.estimators.kernel_priors import Prior
 from metahunt.estimators.multilevel.data import Summary, Target
 from metahunt.estimators.multilevel.mixture import Mixture
 from metahunt.estimators.multilevel.model import Posterior, Sources
-from metahunt.estimators.multilevel.screening import Library
+from metahunt.estimators.multilevel.screening import PRIOR, Library
 from metahunt.estimators.precision import noise_share, relative_variances
 
 _BANDS = np.array([0, 0.01, 0.04, 0.12, 0.3, 0.6, 1])  # of R's variance, finest in its upper tail
@@ -34,7 +34,7 @@ class AverageModel:
     design: Design
     averages: Array
     variances: Array
-    prior: Prior = field(default_factory=Prior)
+    prior: Prior = field(default_factory=lambda: PRIOR)
 
     @cached_property
     def posterior(self) -> Posterior:

@@ -13,7 +13,7 @@ import numpy as np
 from metahunt.core.arrays import Array
 from metahunt.estimators.kernel_priors import STRENGTHS, Prior
 from metahunt.estimators.multilevel.heterogeneity import TauPrior, Wildness, normalised
-from metahunt.estimators.multilevel.screening import Library, Screen, Spectrum
+from metahunt.estimators.multilevel.screening import PRIOR, Library, Screen, Spectrum
 
 _DRAWS = 64
 _TEMPER = 0.8  # a proposal must be wider than the posterior
@@ -50,7 +50,7 @@ class LevelEvidence:
         self.screen, residuals, wildness = max(
             (self._screened(inflation) for inflation in starts), key=lambda t: t[2].log_score
         )
-        explained = self.screen.posterior(Prior())[:, 1:].sum()
+        explained = self.screen.posterior(PRIOR)[:, 1:].sum()
         if wildness.log_score > alone.log_score:
             self.wildness = wildness
             self.bounds = self.tau.plausible(self.estimates, wildness.inflation)[:2]
@@ -65,7 +65,7 @@ class LevelEvidence:
         weights, unit = 1 / (inflation * (between + self.variances)), between + self.tau.typical
         scores = (self.estimates - weights @ self.estimates / weights.sum()) * np.sqrt(weights)
         screen = Screen(self.library, self.used, scores, self.tau.typical / unit)
-        posterior = screen.posterior(Prior())[:, 1:]
+        posterior = screen.posterior(PRIOR)[:, 1:]
         kernel, strength = np.unravel_index(posterior.argmax(), posterior.shape)
         X = _with_constant(screen.spectra[kernel].features[:, self.used])
         penalty = np.diag(np.arange(len(X)) > 0) / (STRENGTHS[strength + 1] * unit)

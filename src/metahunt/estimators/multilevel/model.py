@@ -12,7 +12,7 @@ from scipy.linalg import block_diag
 
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError
-from metahunt.estimators.kernel_priors import Prior, shared_priors
+from metahunt.estimators.kernel_priors import shared_priors
 from metahunt.estimators.multilevel.data import Grid, Summary, Target
 from metahunt.estimators.multilevel.heterogeneity import TARGET_WILD_FACTOR
 from metahunt.estimators.multilevel.level import Level, LevelEvidence
@@ -20,7 +20,7 @@ from metahunt.estimators.multilevel.mixture import Mixture
 from metahunt.estimators.multilevel.moderation import Moderation, Slopes
 from metahunt.estimators.multilevel.noise import Noise, usable_variances
 from metahunt.estimators.multilevel.predictive import EXPECTED, OWN, Predictive
-from metahunt.estimators.multilevel.screening import Library
+from metahunt.estimators.multilevel.screening import PRIOR, Library
 from metahunt.estimators.multilevel.shape import Shape, Within
 from metahunt.estimators.multilevel.site_models import Curve, SiteModels
 from metahunt.estimators.precision import filled_sizes
@@ -76,7 +76,7 @@ class Posterior:
         """`used` is a mask of the sources. Nothing here may depend on the others' outcomes."""
         if used.sum() < 2:
             raise InputError("A prediction needs at least 2 source sites.")
-        self.sources, self.used, self.prior = sources, used, Prior()
+        self.sources, self.used, self.prior = sources, used, PRIOR
         self.bounds = sources.bounds[used, 0].min(), sources.bounds[used, 1].max()
         self.shape: Shape | None = None
         within, informative = sources.within, np.flatnonzero(used[sources.has_moments])
@@ -243,6 +243,6 @@ def share_evidence(posteriors: Sequence[Posterior]) -> None:
     """
     screens = {p: p.evidence.screen for p in posteriors if p.evidence.screen is not None}
     if len(screens) > 1:
-        priors = shared_priors([screen.beliefs for screen in screens.values()])
+        priors = shared_priors([screen.beliefs for screen in screens.values()], PRIOR)
         for posterior, prior in zip(screens, priors, strict=True):
             posterior.prior = prior

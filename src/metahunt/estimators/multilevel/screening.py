@@ -24,6 +24,8 @@ from metahunt.estimators.kernel_priors import (
 from metahunt.estimators.kernels import FeatureMap, feature_map
 from metahunt.estimators.multilevel.heterogeneity import normalised
 
+# One number per site says little about curvature, so a straight line is the likeliest relation.
+PRIOR = Prior(lengths=np.array([0.6, 0.25, 0.15]))
 _ALL_SUBSETS_UP_TO = 6  # covariates
 _MOST_CACHED = 2e7  # numbers
 
@@ -156,10 +158,10 @@ class Screen:
         def merits(subsets: list[Subset]) -> Array:
             stack = library.stack(tuple(subsets))
             found.append((stack, self._evidence(stack)))
-            merit = found[-1][1][:, 1:].max(axis=1) + Prior().log_kernels(stack.kernels)
+            merit = found[-1][1][:, 1:].max(axis=1) + PRIOR.log_kernels(stack.kernels)
             return merit.reshape(len(subsets), -1).max(axis=1)
 
-        grow_subsets(count, merits, np.log1p(-Prior().any_effect))
+        grow_subsets(count, merits, np.log1p(-PRIOR.any_effect))
         return found
 
     def _evidence(self, stack: _Stack) -> Array:
