@@ -27,7 +27,7 @@ _INTERVALS = (
     "of a meta-regression on both site covariates."
 )
 _OVERVIEW = "Each regime of participants, with two Monte Carlo standard errors."
-_INTERVAL_COLOURS = {"meta_analysis": "#999999", "meta_regression": "#333333"}
+_MARKERS = {"meta_analysis": "s", "meta_regression": "^"}
 
 
 def trial_section(trials: pd.DataFrame, folder: Path) -> tuple[str, Section]:
@@ -35,10 +35,10 @@ def trial_section(trials: pd.DataFrame, folder: Path) -> tuple[str, Section]:
     errors, intervals = function_errors(trials), interval_table(trials)
     write_table(folder / "tables" / "participants_error", errors, _ERROR)
     write_table(folder / "tables" / "participants_intervals", intervals, _INTERVALS)
-    ratios = errors.loc[errors["method"] == "metahunt_published", "default ÷ method"]
+    ratios = errors.loc[errors["method"] == "site_mean", "default ÷ method"]
     answer = (
         f"In {len(intervals)} regimes of simulated participants, the error of the default's "
-        f"function is {_geometric_mean(ratios):.2f} of the tuned published recipe's, and at worst "
+        f"function is {_geometric_mean(ratios):.2f} of the site mean's, and at worst "
         f"{ratios.max():.2f}. Its {1 - ALPHA:.0%} intervals cover the true average at least "
         f"{intervals['covers average'].min():.1%} of the time, and the true function at least "
         f"{intervals['covers function'].min():.1%}. They are "
@@ -76,7 +76,7 @@ def _overview(errors: pd.DataFrame, intervals: pd.DataFrame) -> Figure:
 
     def dots(axes: Axes, table: pd.DataFrame, column: str, shift: float, **style: Any) -> None:
         place = regimes.get_indexer(table["regime"]) + shift
-        axes.errorbar(table[column], place, xerr=2 * table[f"SE {column}"], fmt="o", **style)
+        axes.errorbar(table[column], place, xerr=2 * table[f"SE {column}"], **{"fmt": "o"} | style)
 
     others = errors[errors["method"] != "metahunt"].groupby("method", sort=False)
     for shift, (name, own) in zip(np.linspace(-0.25, 0.25, len(others)), others, strict=True):
@@ -86,13 +86,20 @@ def _overview(errors: pd.DataFrame, intervals: pd.DataFrame) -> Figure:
     dots(average, intervals, "covers average", -0.25, **default)
     for shift, (name, label) in zip((0, 0.25), INTERVALS.items(), strict=True):
         if f"{label} covers" in intervals:
-            style = {"color": _INTERVAL_COLOURS[name], "label": label.capitalize()}
+            style = {
+                "fmt": _MARKERS[name],
+                "color": "#555555",
+                "mfc": "w",
+                "label": label.capitalize(),
+            }
             dots(average, intervals, f"{label} covers", shift, **style)
             dots(length, intervals, f"length ÷ {label}", shift, **style)
-    error.set(xlabel="Default's error ÷ the method's", xlim=(0, None))
+    error.set(xlabel="Error, default ÷ method", xlim=(0, None))
     function.set(xlabel="Covers the true function")
     average.set(xlabel="Covers the true average")
-    length.set(xlabel="Default's length ÷ the method's", xlim=(0, None))
+    length.set(xlabel="Length, default ÷ method", xlim=(0, None))
+    for axes in (function, average):
+        axes.set_xlim(right=min(axes.get_xlim()[1], 1.01))
     for axes, mark in zip(grid, (1, 1 - ALPHA, 1 - ALPHA, 1), strict=True):
         axes.axvline(mark, color="k", lw=0.6)
         axes.set(ylim=(len(regimes) - 0.5, -0.5), yticks=[])
