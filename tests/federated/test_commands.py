@@ -41,6 +41,9 @@ def test_federated_and_pooled_runs_agree(folder):
     held_out = read_output(folder / "out" / "estimates.csv").set_index(KEYS)
     assert held_out.index.get_level_values("site").nunique() == 8
     assert_allclose(held_out, pooled.estimates.set_index(KEYS).loc[held_out.index], rtol=1e-9)
+    scores = read_output(folder / "out" / "tables" / "functions.csv")
+    assert set(scores["scored_on"]) == {"moments"} and scores["r2"].abs().max() > 0
+    assert_frame_equal(scores, scores[["task", "method"]].merge(pooled.function_scores), atol=1e-7)
     both = federated.merge(pooled.predictions, on=KEYS, suffixes=("", "_pooled"))
     assert len(both) == len(federated) == 9
     assert_allclose(both[BOUNDS], both[[f"{name}_pooled" for name in BOUNDS]], rtol=1e-9)
