@@ -47,7 +47,7 @@ def test_awkward_sites_are_named_and_the_rest_go_on(tmp_path):
     data = data.drop(data.index[data["site"] == "tiny"][6:])
     data.loc[data["site"] == "007", "treated1"] = 0
     data.loc[data["site"] == "NA", ["age", "outcome1"]] = np.nan, 1.0
-    findings = analysed(write_study(tmp_path, data))
+    findings = analysed(write_study(tmp_path, data, limits={"min_site_size": 20}))
     excluded = set(zip(findings.exclusions["site"], findings.exclusions["task"], strict=True))
     assert excluded == {("007", "causal"), ("tiny", "causal"), ("tiny", "prediction")}
     assert findings.estimates.groupby("task")["site"].nunique().tolist() == [7, 8]
