@@ -263,6 +263,54 @@ $defs:
         - {$ref: '#/$defs/Data'}
         - {type: 'null'}
         default: null
+      weights:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {const: false, type: boolean}
+        - {type: 'null'}
+        default: null
+        description: These three default to the study's. With false, the hypothesis has none.
+        title: Weights
+      cluster:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {const: false, type: boolean}
+        - {type: 'null'}
+        default: null
+        title: Cluster
+      strata:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {const: false, type: boolean}
+        - {type: 'null'}
+        default: null
+        title: Strata
+      scale:
+        default: difference
+        enum: [difference, ratio, odds_ratio]
+        title: Scale
+        type: string
+      minus:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: A column to subtract from the outcome, such as the same measure before.
+        title: Minus
+      event:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: The column that is 1 if the outcome is the time of an event, and 0 if it is censored.
+        title: Event
+      horizon:
+        anyOf:
+        - {exclusiveMinimum: 0, type: number}
+        - {type: 'null'}
+        default: null
+        description: The time up to which survival is averaged.
+        title: Horizon
     required: [outcome]
     title: Hypothesis
     type: object
@@ -421,6 +469,28 @@ properties:
     default: null
     description: The default for every hypothesis.
     title: Randomised
+  weights:
+    anyOf:
+    - {minLength: 1, type: string}
+    - {type: 'null'}
+    default: null
+    description: The column of sampling weights. They also weigh the sites' profiles and the targets'
+      rows.
+    title: Weights
+  cluster:
+    anyOf:
+    - {minLength: 1, type: string}
+    - {type: 'null'}
+    default: null
+    description: The column of the groups that were sampled or assigned as wholes, within each site.
+    title: Cluster
+  strata:
+    anyOf:
+    - {minLength: 1, type: string}
+    - {type: 'null'}
+    default: null
+    description: The column of the blocks within which people or clusters were sampled or assigned.
+    title: Strata
   hypotheses:
     additionalProperties: {$ref: '#/$defs/Hypothesis'}
     maxProperties: 1000

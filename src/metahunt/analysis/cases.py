@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from metahunt.analysis.evidence import Evidence
+from metahunt.analysis.ratios import is_informative, with_log_ratios
 from metahunt.analysis.site_table import positions, site_covariates
 from metahunt.analysis.sources import PreparedSources
 from metahunt.estimators.precision import filled_sizes, filled_variances
 from metahunt.methods.case import Case
 from metahunt.sites.aggregates import SiteResult
+from metahunt.sites.sample import link_of
 from metahunt.study.settings import MethodSettings
 
 
@@ -36,7 +38,8 @@ class Cases:
     def case(self, task: str, hypothesis: str, target: str, *, on_grid: bool = True) -> Case:
         """Methods that use rows need no grid, and so can predict targets beyond this batch."""
         usable, places = self._usable[task, hypothesis], self._positions_for(task, hypothesis)
-        results = [result for result in usable if result.site != target]
+        results = [r for r in usable if r.site != target and is_informative(r, self.study)]
+        results = with_log_ratios(results, self.study)
         sources = [result.site for result in results]
         sizes, estimates, errors = np.array([(r.n, r.estimate, r.se) for r in results], float).T
         sizes = filled_sizes(np.where(sizes > 0, sizes, np.nan))
@@ -49,10 +52,12 @@ class Cases:
                     for r in results
                 ]
             )
+            functions += np.array([[r.adjusted if r.arms else 0] for r in results])
         return Case(
             task=task,
             hypothesis=hypothesis,
             target=target,
+            link=link_of(self.study.estimand(hypothesis, task)),
             is_new=target in self.layout.new,
             results=results,
             covariates=self.site_covariates.loc[[*sources, target]],
@@ -65,7 +70,7 @@ class Cases:
             ),
             functions=functions,
             grid_weights=weights,
-            fit=partial(self._prepared.fit, usable, self.site_covariates, places, target),
+            fit=partial(self._prepared.fit, usable, results, self.site_covariates, places, target),
         )
 
     def _target_size(self, target: str, sources: list[SiteResult]) -> float:

@@ -42,7 +42,7 @@ class Evidence:
         # It stands in for an estimate that a site did not send. Only remote sites leave one out,
         # and they are all judged on the whole grid.
         weights = self.layout.grid.weights.get(result.site)
-        if result.estimate is not None or result.values is None or weights is None:
+        if result.estimate is not None or result.arms or result.values is None or weights is None:
             return np.nan
         return float(result.values[self.columns(result.site)] @ weights)
 
@@ -72,6 +72,12 @@ def require_sources(results: Iterable[SiteResult]) -> None:
             raise InputError(
                 f"{hypothesis} has {usable} usable sites for the {task} task, and needs "
                 f"{MIN_SITES}.{example} Check hypotheses.{hypothesis} and limits."
+            )
+        usable -= sum(not any(r.arms.risks) for r in own if r.arms and not r.excluded)
+        if usable < MIN_SITES:
+            raise InputError(
+                f"{hypothesis} has {usable} sites with events, and a ratio needs {MIN_SITES}. "
+                f"Check its outcome, or remove hypotheses.{hypothesis}.scale."
             )
 
 

@@ -10,13 +10,17 @@ from metahunt.analysis.evidence import Evidence
 from metahunt.analysis.function_scores import function_table, site_scores
 from metahunt.analysis.overall import overall_table
 from metahunt.analysis.prediction import Predicted
+from metahunt.analysis.ratios import with_log_ratios
 from metahunt.analysis.running import KEYS
 from metahunt.analysis.scores import differences, overall_scores, scores_by_hypothesis
 from metahunt.analysis.site_table import unknown_covariates
 from metahunt.methods.registry import METHODS
+from metahunt.sites.sample import link_of
 from metahunt.study.settings import Study
 
 _ESTIMATE = [*KEYS, "method", "estimate", "lower", "upper"]
+_BOUNDS = [f"{kind}{side}" for kind in ("", "study_", "prediction_") for side in ("lower", "upper")]
+_ON_THE_SCALE = ["estimate", "benchmark", *_BOUNDS]
 
 
 class Findings:
@@ -25,15 +29,39 @@ class Findings:
     def __init__(self, study: Study, evidence: Evidence, predicted: Predicted) -> None:
         self.study, self.layout, self.tasks = study, evidence.layout, study.active_tasks
         self.predicted = replace(predicted, estimates=predicted.estimates.drop(columns="function"))
-        self.sites = self._sorted(
-            with_benchmarks(evidence.table(), study), ["hypothesis", "site", "task"]
-        )
+        # A ratio is pooled on estimates that need no event in each arm. They also stand in as the
+        # benchmark of a site that has no ratio of its own.
+        finite = replace(evidence, results=with_log_ratios(evidence.results, study))
+        own, pooled = (with_benchmarks(part.table(), study) for part in (evidence, finite))
+        own = own.fillna(pooled[["benchmark", "benchmark_se"]])
+        self.sites = self._sorted(own, ["hypothesis", "site", "task"])
         self._estimates = self._sorted(self.predicted.estimates, [*KEYS, "method"])
         self._function_scores = self._sorted(
             site_scores(predicted.estimates, evidence, study),
             ["task", "hypothesis", "method", "site"],
         )
-        self.overall = self._sorted(overall_table(self.sites, study.alpha), ["task", "hypothesis"])
+        self.overall = self.shown(
+            self._sorted(overall_table(pooled, study.alpha), ["task", "hypothesis"])
+        )
+
+    def shown(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A table with task and hypothesis, with its log ratios turned into ratios."""
+        frame, columns = frame.copy(), frame.columns.intersection(_ON_THE_SCALE)
+        for name in self._ratios if len(frame) else []:
+            rows = (frame["hypothesis"] == name) & (frame["task"] == "causal")
+            frame.loc[rows, columns] = self.study.estimand(name, "causal").shown(
+                frame.loc[rows, columns]
+            )
+        return frame
+
+    def is_yes_no(self, hypothesis: str) -> bool:
+        """Unless some site says otherwise."""
+        return not (self.sites.loc[self.sites["hypothesis"] == hypothesis, "yes_no"] == 0).any()
+
+    @property
+    def _ratios(self) -> list[str]:
+        names = self.study.hypotheses_of("causal")
+        return [name for name in names if self.study.estimand(name, "causal").is_ratio]
 
     def _sorted(self, frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         """In the study's order, whichever batch a row came from."""
@@ -49,6 +77,10 @@ class Findings:
     @cached_property
     def estimates(self) -> pd.DataFrame:
         """Each method's estimate for each scored site, beside that site's benchmark."""
+        return self.shown(self._scored)
+
+    @cached_property
+    def _scored(self) -> pd.DataFrame:
         benchmarks = self.sites[[*KEYS, "benchmark", "benchmark_se"]].dropna(subset="benchmark")
         return self._estimates[_ESTIMATE].merge(benchmarks, on=KEYS)
 
@@ -60,7 +92,7 @@ class Findings:
         points = self.layout.grid.points.rename(
             columns=lambda name: f"{name} (covariate)" if name in functions else name
         )
-        functions = self._sorted(functions, [*KEYS, "point"])
+        functions = self.shown(self._sorted(functions, [*KEYS, "point"]))
         return functions.join(points.set_axis(points.index + 1), on="point")
 
     @cached_property
@@ -69,7 +101,21 @@ class Findings:
         new = self._estimates[self._estimates["site"].isin(self.layout.new)]
         own = self.diagnostics[self.diagnostics["method"] == "metahunt"]
         new = new.merge(own[[*KEYS, "outside"]], on=KEYS)
-        return new[[*_ESTIMATE, "outside", "study_lower", "study_upper"]]
+        new = new[[*_ESTIMATE, "outside", "study_lower", "study_upper"]]
+        if "control_risk" in own:
+            control = new.merge(own[[*KEYS, "control_risk"]], "left", KEYS)["control_risk"]
+            new = self._with_risks(new, control.astype(float))
+        return self.shown(new)
+
+    def _with_risks(self, new: pd.DataFrame, control: pd.Series) -> pd.DataFrame:
+        """The default's risk without treatment, and what each method's ratio makes of it."""
+        treated = control.copy()
+        for name in self._ratios:
+            link, rows = link_of(self.study.estimand(name, "causal")), new["hypothesis"] == name
+            assert link is not None
+            risks = link.treated_risk(control[rows].to_numpy(), new["estimate"][rows].to_numpy())
+            treated[rows] = risks.clip(max=1) if self.is_yes_no(name) else risks
+        return new.assign(treated_risk=treated, control_risk=control)
 
     @cached_property
     def diagnostics(self) -> pd.DataFrame:
@@ -99,7 +145,8 @@ class Findings:
         return self.layout.notes + unknown + design_notes(self.sites, self.study)
 
     def of_task(self, task: str) -> pd.DataFrame:
-        return self.estimates[self.estimates["task"] == task]
+        """The `estimates` as they are scored, with ratios as logarithms."""
+        return self._scored[self._scored["task"] == task]
 
     def by_hypothesis(self, task: str) -> pd.DataFrame:
         return scores_by_hypothesis(self.of_task(task), self.study.alpha)

@@ -31,6 +31,7 @@ def prepare(
 
     Without `for_fitting`, the layout has only those profiles and grids that could be refused.
     """
+    study.require_horizons()
     everyone, new, notes = _with_targets(data, study, target_rows)
     sources = [site for site in everyone.sites if site not in new]
     population = everyone.population()

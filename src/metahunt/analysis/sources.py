@@ -1,11 +1,14 @@
 """From the sites' results to the default model's sources, prepared once for all targets."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from metahunt.analysis.evidence import Evidence
+from metahunt.analysis.ratios import control_summary, is_informative
 from metahunt.core.arrays import Array
 from metahunt.estimators.covariates import CovariateEncoder
 from metahunt.estimators.multilevel.data import UNBOUNDED, Grid, Summary, Target
@@ -13,6 +16,7 @@ from metahunt.estimators.multilevel.model import Sources
 from metahunt.estimators.multilevel.screening import Library
 from metahunt.methods.case import SHIFT, Fit, with_positions
 from metahunt.sites.aggregates import SiteResult
+from metahunt.study.estimand import Estimand
 from metahunt.study.settings import MethodSettings
 
 
@@ -36,26 +40,46 @@ class PreparedSources:
 
     def fit(
         self,
-        results: list[SiteResult],
+        usable: list[SiteResult],
+        seen: list[SiteResult],
         covariates: pd.DataFrame,
         positions: pd.DataFrame,
         site: str,
     ) -> Fit:
-        """For the target `site`, from all the usable `results` of one analysis but its own."""
-        task, hypothesis = key = results[0].task, results[0].hypothesis
-        sites = [result.site for result in results]
+        """For the target `site`, from all the `usable` results of one analysis but its own.
+
+        Log ratios differ from target to target, and come from the results as its case has `seen`.
+        """
+        task, hypothesis = usable[0].task, usable[0].hypothesis
         names = tuple(self.study.covariates_of(hypothesis, task))
-        if (known := (names, tuple(sites))) not in self._covariates:
-            self._covariates[known] = _encoded(covariates, positions, sites)
-        own = self._covariates[known]
-        if key not in self._sources:
-            plain = self.study.hypotheses[hypothesis].benchmark == "difference"
-            summaries = [summary_of(result, plain) for result in results]
-            self._sources[key] = Sources(own.library, summaries, self._grid(names))
-        posterior = self._sources[key].fit(sites.index(site) if site in sites else None)
-        weights = self.evidence.layout.grid.weights[site]
-        target = Target(own.encoded[site], weights, self.evidence.columns(site))
-        return Fit(posterior, target, [name or SHIFT for name in own.encoder.group_names])
+        plain = self.study.hypotheses[hypothesis].benchmark == "difference"
+        summary = partial(summary_of, estimand=self.study.estimand(hypothesis, task), plain=plain)
+
+        def fitted(
+            kind: str, results: list[SiteResult], summary: Callable[[SiteResult], Summary]
+        ) -> Fit:
+            sites, key = [result.site for result in results], (kind, hypothesis)
+            if (known := (names, tuple(sites))) not in self._covariates:
+                self._covariates[known] = _encoded(covariates, positions, sites)
+            own = self._covariates[known]
+            if key not in self._sources:
+                summaries = list(map(summary, results))
+                self._sources[key] = Sources(own.library, summaries, self._grid(names))
+            sources = self._sources[key]
+            if kind == task and any(result.arms for result in results):
+                current = {result.site: result for result in (*results, *seen)}.values()
+                levels = np.array([(r.adjusted or 0) if r.arms else 0 for r in current])
+                sources = sources.raised(list(map(summary, current)), levels)
+            posterior = sources.fit(sites.index(site) if site in sites else None)
+            weights = self.evidence.layout.grid.weights[site]
+            target = Target(own.encoded[site], weights, self.evidence.columns(site))
+            return Fit(posterior, target, [name or SHIFT for name in own.encoder.group_names])
+
+        fit = fitted(task, [r for r in usable if is_informative(r, self.study)], summary)
+        with_arms = [result for result in usable if result.arms]
+        if site in self.evidence.layout.new and len(with_arms) > 1:
+            return replace(fit, control=fitted("control", with_arms, control_summary))
+        return fit
 
     def _grid(self, names: tuple[str, ...]) -> Grid:
         if names not in self._grids:
@@ -63,7 +87,7 @@ class PreparedSources:
         return self._grids[names]
 
 
-def summary_of(result: SiteResult, plain: bool = False) -> Summary:
+def summary_of(result: SiteResult, estimand: Estimand, plain: bool = False) -> Summary:
     """With the adjusted effect, which is the more precise, unless the `plain` one is wanted."""
     estimate, error = result.estimate, result.se
     if result.adjusted is not None and not (plain and estimate is not None):
@@ -75,12 +99,17 @@ def summary_of(result: SiteResult, plain: bool = False) -> Summary:
         result.moments,
         None if result.flat else result.values,
         result.se and result.se**2,
-        _bounds(result),
+        _bounds(result, estimand),
+        np.inf if result.arms else result.freedom,
     )
 
 
-def _bounds(result: SiteResult) -> tuple[float, float]:
+def _bounds(result: SiteResult, estimand: Estimand) -> tuple[float, float]:
     """Those of a risk or a risk difference, if the site's outcomes are all 0 or 1."""
+    if estimand.is_ratio:
+        return UNBOUNDED
+    if horizon := estimand.horizon:
+        return -horizon if result.task == "causal" else 0.0, horizon
     yes_no = result.yes_no
     if yes_no is None and result.task == "prediction" and None not in (result.estimate, result.se):
         # A site that does not say shows it by its variance, p (1 − p).

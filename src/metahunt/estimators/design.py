@@ -36,10 +36,14 @@ class Design:
         clusters: Array | None = None,
         strata: Array | None = None,
     ) -> Self:
+        """Equal weights, clusters of one and a single stratum are the same as none."""
+        clusters, strata = (None if own is None else numbered(own) for own in (clusters, strata))
         return cls(
-            np.ones(rows) if weights is None or not rows else weights / weights.mean(),
-            None if clusters is None else numbered(clusters),
-            None if strata is None else numbered(strata),
+            weights / weights.mean()
+            if weights is not None and rows and np.ptp(weights)
+            else np.ones(rows),
+            clusters if clusters is not None and clusters.max(initial=-1) < rows - 1 else None,
+            strata if strata is not None and strata.any() else None,
         )
 
     @cached_property

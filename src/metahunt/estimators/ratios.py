@@ -66,11 +66,13 @@ class Link:
         """No events at all say nothing of a ratio, and only events nothing of an odds ratio."""
         return max(arms.risks) > 0 and not (self.odds and min(arms.risks) >= 1)
 
-    def own(self, arms: Arms) -> tuple[float, float]:
-        """The site's own log ratio and its variance. Both arms must have events."""
+    def own(self, arms: Arms) -> tuple[float, float] | tuple[None, None]:
+        """The site's own log ratio and its standard error, if it has one."""
+        if not self.is_finite(arms):
+            return None, None
         risks, sizes = np.array(arms.risks), np.array(arms.sizes)
         variance = arms.dispersion * self.variance(risks, sizes, arms.yes_no)
-        return float(self(risks[0]) - self(risks[1])), float(variance)
+        return float(self(risks[0]) - self(risks[1])), float(np.sqrt(variance))
 
     def variance(self, risks: Array, sizes: Array, yes_no: Array | bool) -> Array:
         """Of the log ratio, for independent rows. The arms are the first axis."""

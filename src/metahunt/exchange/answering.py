@@ -122,6 +122,13 @@ def _contents(entry: SiteResult | RegressionResult) -> str:
             f"; the means and covariances of the scores and {len(entry.moments.columns)} terms of "
             "the shared basis"
         )
+    if isinstance(entry, SiteResult) and entry.arms:
+        own += "; each arm's risk and effective size"
+        own += ", and the same covariances for the risk without treatment" * bool(
+            entry.control_moments
+        )
+    if isinstance(entry, SiteResult) and entry.freedom:
+        own += "; the design's effective size and degrees of freedom"
     if isinstance(entry, SiteResult) and entry.yes_no:
         own += "; that the outcome is 0 or 1"
     return own + ("; that an extreme outcome was top-coded" if entry.top_coded else "")

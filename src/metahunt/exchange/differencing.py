@@ -10,8 +10,10 @@ import pandas as pd
 
 from metahunt.core.arrays import Array
 from metahunt.core.names import folded
+from metahunt.estimators.design import Design
 from metahunt.participants.table import Participants
 from metahunt.sites.bounds import is_yes_no
+from metahunt.sites.disclosure.design import telling_groups
 from metahunt.sites.disclosure.gate import Gate
 from metahunt.sites.disclosure.isolation import isolates
 from metahunt.study.settings import Study
@@ -42,8 +44,12 @@ def overlaps(rows: Participants, study: Study, hypotheses: list[str]) -> Overlap
             continue
         arms += own_arms
         source = folded(study.source_columns([outcome])[0])
-        own_groups = _summed_over(own_arms, responses, rows.frame.get(f"where:{outcome}"))
+        own_groups = _summed_over(
+            own_arms, responses, rows.frame.get(f"where:{outcome}"), gate.threshold
+        )
         own_values = [] if gate.has_few_events(y[present]) else [present, np.nan_to_num(y)]
+        if "e" in responses and not gate.has_few_events(responses["e"][present]):
+            own_values = [present, np.nan_to_num(y), np.nan_to_num(responses["e"])]
         if _newly_isolates(groups.get(source, []), own_groups, gate):
             found.withheld.add(name)
             continue
@@ -74,13 +80,23 @@ def _gated(responses: dict[str, Array], gate: Gate) -> dict[str, Array]:
 
 
 def _summed_over(
-    arms: list[Array], responses: dict[str, Array], recoded: pd.Series | None
+    arms: list[Array], responses: dict[str, Array], recoded: pd.Series | None, threshold: int
 ) -> list[Array]:
     """People's weights in each sum of the outcome that could be worked out from a summary."""
     weights = list(arms)
     if "p" in responses:
         chances = np.nan_to_num(responses["p"], nan=0.5)
         weights.append(arms[1] / chances - arms[0] / (1 - chances))
+    if responses.keys() & {"w", "s"}:
+        used = np.any(arms, axis=0)
+        own = (responses[role][used] if role in responses else None for role in "wcs")
+        design, shares = Design.of(used.sum(), *own), np.zeros(len(used))
+        shares[used] = design.weights
+        weights += [shares * arm for arm in arms]
+        if len(arms) == 2:
+            shares[used] = design.difference(arms[1][used]).shares
+            weights += [shares * arm for arm in arms]
+    weights += telling_groups(responses, threshold)
     if recoded is not None:
         weights.append(np.any(arms, axis=0) & recoded.to_numpy())
     return weights

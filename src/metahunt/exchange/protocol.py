@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from metahunt.core.errors import InputError
+from metahunt.core.errors import InputError, listing
 from metahunt.exchange.documents import read_document, write_document
 from metahunt.participants.table import Participants, categorical_covariates
 from metahunt.participants.targets import study_covariates, study_targets
@@ -36,6 +36,7 @@ class Protocol:
 
 
 def grid_protocol(study: Study, private: bool) -> Protocol:
+    study.require_horizons()
     study = _with_private_grid(study, private)
     targets = study_targets(study)
     if targets is None:
@@ -55,6 +56,7 @@ def grid_protocol(study: Study, private: bool) -> Protocol:
 
 
 def maximin_protocol(study: Study) -> Protocol:
+    _refuse_designs(study)
     targets = study_targets(study)
     example = (targets or study_covariates(study)).population()
     study = _with_private_grid(study, True)
@@ -99,6 +101,10 @@ def _from_content(content: dict[str, Any], path: Path) -> Protocol:
     grid = SharedGrid.from_dict(content["grid"]) if content["estimator"] == "metahunt" else None
     categorical = list(content["categorical"])
     study = Study.checked(content["study"], path.parent, str(path))
+    if grid:
+        study.require_horizons()
+    else:
+        _refuse_designs(study)
     if grid and set(grid.points) != set(study.covariates):
         raise ValueError("the grid's columns are not the study's covariates")
     points = grid.points.filter(categorical) if grid else pd.DataFrame()
@@ -120,6 +126,21 @@ def grid_table(grid: SharedGrid) -> pd.DataFrame:
     """The grid for sites that work in other software."""
     points = grid.points.set_axis(grid.points.index + 1)
     return points.rename_axis("point").reset_index(allow_duplicates=True)
+
+
+def _refuse_designs(study: Study) -> None:
+    for name, own in study.hypotheses.items():
+        keys = [
+            *own.design(),
+            *["scale"] * (own.scale != "difference"),
+            *["event"] * bool(own.event),
+        ]
+        if keys:
+            raise InputError(
+                f"Maximin effects are those of a linear regression on independent, equally "
+                f"weighted rows, so they cannot use {listing(keys)}, which {name} has. Use "
+                "`metahunt run`, or a study file without them."
+            )
 
 
 def _with_private_grid(study: Study, private: bool) -> Study:

@@ -10,6 +10,7 @@ import numpy as np
 from metahunt.core.errors import InputError
 from metahunt.estimators.maximin.summaries import SiteSummary
 from metahunt.estimators.multilevel.data import Moments
+from metahunt.estimators.ratios import Arms
 from metahunt.exchange.documents import read_document, write_document
 from metahunt.exchange.protocol import Protocol
 from metahunt.sites.aggregates import Exclusion, SiteProfile, SiteResult
@@ -77,9 +78,13 @@ def _as_sent(entry: SiteResult | RegressionResult) -> dict[str, Any]:
     sent.pop("point_sums", None)
     if isinstance(entry, RegressionResult) and entry.regression:
         sent["regression"] = entry.regression.to_dict()
-    if isinstance(entry, SiteResult) and (moments := entry.moments):
-        lower = moments.covariance[np.tril_indices(len(moments.columns))]
-        sent["moments"] = vars(moments) | {"covariance": lower}
+    for key, part in sent.items():
+        if isinstance(part, Moments):
+            sent[key] = vars(part) | {
+                "covariance": part.covariance[np.tril_indices(len(part.columns))]
+            }
+        elif isinstance(part, Arms):
+            sent[key] = vars(part)
     return sent
 
 
@@ -88,7 +93,9 @@ def _with_exclusion(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 def _result(entry: dict[str, Any]) -> SiteResult:
-    result = SiteResult(**entry | {"moments": (sent := entry.get("moments")) and _moments(sent)})
+    parts = {key: _moments(entry[key]) for key in ("moments", "control_moments") if entry.get(key)}
+    arms = {key: Arms(**entry[key]) for key in ("arms", "adjusted_arms") if entry.get(key)}
+    result = SiteResult(**entry | parts | arms)
     result.values = None if result.values is None else np.array(result.values)
     return result
 

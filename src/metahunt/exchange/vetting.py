@@ -86,6 +86,7 @@ def weaknesses(protocol: Protocol) -> list[str]:
 
 def used_columns(study: Study) -> list[str]:
     named = [column for own in study.hypotheses.values() for column in own.columns()]
+    named += [study.weights] if study.weights else []
     return list(dict.fromkeys([study.site, *study.all_covariates, *named]))
 
 

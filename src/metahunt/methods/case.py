@@ -11,6 +11,7 @@ from metahunt.core.arrays import Array
 from metahunt.core.seeds import derive_seed
 from metahunt.estimators.multilevel.data import Target
 from metahunt.estimators.multilevel.model import Posterior
+from metahunt.estimators.ratios import Link
 from metahunt.methods.pooled_rows import PooledRows
 from metahunt.participants.table import Participants
 from metahunt.sites.aggregates import SiteResult
@@ -34,6 +35,7 @@ class Fit:
     posterior: Posterior
     target: Target
     covariates: list[str]  # the site covariates that vary, in the posterior's order
+    control: "Fit | None" = None  # for a ratio at a new site: of the risk without treatment
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Case:
     task: str
     hypothesis: str
     target: str
+    link: Link | None  # for a ratio, whose logarithm all estimates and functions are
     is_new: bool  # as opposed to held out
     results: list[SiteResult]  # the sources' own, in the order of every array here
     covariates: pd.DataFrame  # one row per source, and then the target's
@@ -140,6 +143,11 @@ class Prediction:
         numbers = [estimate, *interval, *(interval if study_interval is None else study_interval)]
         estimate, lower, upper, study_lower, study_upper = (np.asarray(x).item() for x in numbers)
         return cls(estimate, lower, upper, study_lower, study_upper, details, function)
+
+
+def source_results(cases: Sequence[Case]) -> dict[str, SiteResult]:
+    """Of every site that is a source in some case, in the order of their names."""
+    return dict(sorted({r.site: r for case in cases for r in case.results}.items()))
 
 
 class Method:

@@ -8,7 +8,7 @@ from scipy.special import softmax
 from metahunt.core.arrays import Array
 from metahunt.methods.pooled_rows import PooledRows
 from metahunt.methods.transport import Transported, TransportMethod, weighted_means
-from metahunt.sites.nuisance import Experiment, OutcomeModel, logistic_regression
+from metahunt.sites.nuisance import Experiment, logistic_regression
 
 
 class DoublyRobust(TransportMethod):
@@ -21,11 +21,15 @@ class DoublyRobust(TransportMethod):
         log_ratios = slopes @ experiment.X.T
         # The outcome model is linear, so it is not trusted beyond the source's own range.
         bounds = experiment.X.min(axis=0), experiment.X.max(axis=0)
-        means = np.array([rows.covariates[target].clip(*bounds).mean(axis=0) for target in targets])
+        means = np.array(
+            [rows.average(target, rows.covariates[target].clip(*bounds)) for target in targets]
+        )
         estimates, variances, sizes = np.zeros((3, len(targets)))
         for sign, arm, chance in experiment.arms():
-            model = OutcomeModel(experiment.X[arm], experiment.y[arm])
-            weights = softmax(log_ratios[:, arm] - np.log(chance[arm]), axis=1)
+            model = experiment.outcome_model(experiment.X, arm)
+            weights = softmax(
+                log_ratios[:, arm] + np.log(experiment.design.weights / chance)[arm], axis=1
+            )
             correction, variance, size = weighted_means(weights, experiment.y[arm] - model.held_out)
             estimates += sign * (model.predict(means) + correction)
             variances += variance
@@ -46,5 +50,6 @@ class DoublyRobust(TransportMethod):
         if key not in self._classifiers:
             X = np.vstack([rows.covariates[first], rows.covariates[second]])
             labels = np.arange(len(X)) >= len(rows.covariates[first])
-            self._classifiers[key] = logistic_regression(X, labels).coef_[0]
+            weights = np.append(rows.weights[first], rows.weights[second])
+            self._classifiers[key] = logistic_regression(X, labels, weights).coef_[0]
         return self._classifiers[key] * (1 if target == second else -1)

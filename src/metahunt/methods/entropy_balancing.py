@@ -24,7 +24,8 @@ class EntropyBalancing(TransportMethod):
         estimates, variances, sizes = np.zeros((3, len(targets)))
         unmatched = np.zeros(means.shape, dtype=bool)
         for sign, arm, chance in experiment.arms():
-            weights, missed = balance(experiment.X[arm], means, -np.log(chance[arm]))
+            start = np.log(experiment.design.weights / chance)[arm]
+            weights, missed = balance(experiment.X[arm], means, start)
             mean, variance, size = weighted_means(weights, experiment.y[arm])
             estimates += sign * mean
             variances += variance

@@ -12,6 +12,7 @@ from metahunt.estimators.hunt.selection import describe
 from metahunt.estimators.hunt.spa import TUNING_GRID
 from metahunt.estimators.multilevel.model import share_evidence
 from metahunt.estimators.multilevel.predictive import Predictive
+from metahunt.estimators.multilevel.ratio import RatioPredictive
 from metahunt.methods.case import SHIFT, Case, Fit, Method, Prediction, with_positions
 
 _DENOISINGS = {describe(choice): choice for choice in TUNING_GRID}
@@ -30,7 +31,10 @@ class Forecast:
         study = self.predictive.study(case.target_size).interval(alpha)
         interval = average.interval(alpha) if case.is_new else study
         function, outside = self.predictive.values(), ", ".join(case.outside())
-        return Prediction.of(average.mean, interval, study, function=function, outside=outside)
+        details: dict[str, Any] = {"outside": outside}
+        if isinstance(self.predictive, RatioPredictive):
+            details["control_risk"] = self.predictive.control_risk
+        return Prediction.of(average.mean, interval, study, function=function, **details)
 
 
 def forecasts(cases: Sequence[Case]) -> list[Forecast]:
@@ -49,7 +53,9 @@ def _predictive(case: Case, fit: Fit) -> Predictive:
         W, position = with_positions(case.covariates, case.positions)
         model = MetaHunt(position=position)
         model.fit(W[:-1], case.functions, case.grid_weights, case.sizes)
-        return predictive.with_shape(model.predict(W[-1:])[0])
+        predictive = predictive.with_shape(model.predict(W[-1:])[0])
+    if case.link and (control := fit.control):
+        return RatioPredictive.of(predictive, control.posterior.predict(control.target), case.link)
     return predictive
 
 

@@ -6,7 +6,10 @@ predicted by the forests that never saw it, and a calibration site by those that
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -15,12 +18,53 @@ from metahunt.core.arrays import Array
 from metahunt.core.seeds import derive_seed
 from metahunt.estimators.conformal import centred_interval
 from metahunt.estimators.covariates import CovariateEncoder
-from metahunt.methods.case import Case, Prediction, RowMethod
-from metahunt.sites.learners import build_learner
+from metahunt.estimators.ratios import Arms, Link, working_ratios
+from metahunt.methods.case import Case, Prediction, RowMethod, source_results
+from metahunt.sites.aggregates import SiteResult
+from metahunt.sites.learners import Learner
+from metahunt.sites.sample import Sample
 from metahunt.study.sections import LearnerChoice
 
 _BLOCKS, _DEALS = 7, 2
 _MIN_LEAF = 10
+
+
+@dataclass(frozen=True)
+class _Training:
+    """One source's rows, as the forest takes them."""
+
+    inputs: tuple[Array, ...]  # the covariates and, for an effect, the arm's residual
+    y: Array
+    weights: Array
+    average: float
+    arms: Arms | None
+
+    @classmethod
+    def of(cls, result: SiteResult, sample: Sample, with_site: Callable[[Array], Array]) -> Self:
+        X, y, weights = with_site(sample.X), sample.y, sample.design.weights
+        if sample.task == "prediction":
+            return cls((X,), y, weights, float(np.average(y, weights=weights)), None)
+        trial = sample.experiment
+        inputs, average = (X, trial.treated - trial.propensity), trial.average(sample.scores)[0]
+        y, balanced = y - np.average(y, weights=weights), trial.residual_weights(weights)
+        return cls(
+            inputs, y, weights if balanced is None else balanced, average, result.adjusted_arms
+        )
+
+
+def _with_ratios(seen: list[_Training], link: Link | None) -> list[_Training]:
+    """Each site's log ratio becomes its effect, and the site weighs as much as that is precise."""
+    if link is None:
+        return seen
+    ratios, variances = working_ratios([own.arms for own in seen if own.arms], link)
+    return [
+        replace(
+            own,
+            y=own.y + ratio * own.inputs[1],
+            weights=own.weights / (own.weights @ own.inputs[1] ** 2 * variance),
+        )
+        for own, ratio, variance in zip(seen, ratios, variances, strict=True)
+    ]
 
 
 class PooledForest(RowMethod):
@@ -37,22 +81,16 @@ class PooledForest(RowMethod):
         def with_site(site: str, X: Array) -> Array:
             return np.column_stack([X, np.tile(W[site], (len(X), 1))])
 
-        training: dict[str, tuple[Array, ...]] = {}
-        observed = {}
-        for site in sorted({source for case in cases for source in case.sources}):
-            if task == "causal":
-                trial = rows.experiment(site, hypothesis, self.study.is_randomised(hypothesis))
-                residuals = trial.treated - trial.propensity, trial.y - trial.y.mean()
-                training[site] = with_site(site, trial.X), *residuals
-                observed[site] = trial.effect_scores.mean()
-            else:
-                X, responses = rows.usable(site, hypothesis)
-                training[site] = with_site(site, X), responses["y"]
-                observed[site] = responses["y"].mean()
+        training = {
+            site: _Training.of(result, rows.sample(result, self.study), partial(with_site, site))
+            for site, result in source_results(cases).items()
+        }
+        observed = {site: own.average for site, own in training.items()}
         everyone = np.vstack([with_site(site, rows.covariates[site]) for site in sites])
         owner = np.repeat(np.arange(len(sites)), [len(rows.covariates[site]) for site in sites])
         on_grid = rows.features(self.grid.points)
         grids = {case.target: on_grid[self.grid.indices[case.target]] for case in cases}
+        weights = np.concatenate([rows.weights[site] for site in sites])
 
         # Forests × sites: each forest's average over each site that it never saw.
         averages = []
@@ -64,7 +102,7 @@ class PooledForest(RowMethod):
                 if s in training and not out
             ]
             if seen and unseen.any():
-                asked = unseen[owner]
+                asked, seen = unseen[owner], _with_ratios(seen, cases[0].link)
                 targets = [s for s in itertools.compress(sites, unseen) if s in grids]
                 parts = [everyone[asked], *(with_site(site, grids[site]) for site in targets)]
                 values = self._grow(seen, np.vstack(parts), task, hypothesis, number)
@@ -73,7 +111,7 @@ class PooledForest(RowMethod):
                 )
                 for site, function in zip(targets, on_grids, strict=True):
                     functions[site] += function
-                totals = np.bincount(owner[asked], values, len(sites))
+                totals = np.bincount(owner[asked], values * weights[asked], len(sites))
                 averages.append(np.where(unseen, totals / np.bincount(owner), np.nan))
         table = pd.DataFrame(averages, columns=sites)
         forests = table.count()
@@ -88,7 +126,8 @@ class PooledForest(RowMethod):
         self, case: Case, averages: pd.DataFrame, observed: pd.Series, function: Array
     ) -> Prediction:
         blind = averages[averages[case.target].notna()].mean()
-        scores = (blind - observed)[case.sources].abs().to_numpy()
+        own = [r.adjusted if r.arms else observed[r.site] for r in case.results]
+        scores = (blind[case.sources] - own).abs().to_numpy()
         centre = np.array([[blind[case.target]]])
         interval = centred_interval(
             centre, scores[np.isfinite(scores), None], np.ones(1), self.alpha
@@ -105,15 +144,18 @@ class PooledForest(RowMethod):
         ]
 
     def _grow(
-        self, seen: list[tuple[Array, ...]], X: Array, task: str, hypothesis: str, number: int
+        self, seen: list[_Training], X: Array, task: str, hypothesis: str, number: int
     ) -> Array:
-        *inputs, y = (np.concatenate(part) for part in zip(*seen, strict=True))
+        parts = ((*own.inputs, own.y, own.weights) for own in seen)
+        *inputs, y, weights = (np.concatenate(part) for part in zip(*parts, strict=True))
         # A target's forests together have as many trees as a site's random forest.
         trees = -(-self.study.trees.prediction // (_DEALS * (_BLOCKS - 1)))
         seed = derive_seed(self.study.seed, "pooled forest", task, hypothesis, number)
         preset = "causal_forest" if task == "causal" else "random_forest"
-        centre, unit = y.mean(), y.std() or 1.0
-        forest = build_learner(LearnerChoice(name=preset), trees, _MIN_LEAF, seed).fit(
-            *inputs, (y - centre) / unit
-        )
-        return unit * np.ravel(forest.predict(X)) + (centre if task == "prediction" else 0)
+        learner = Learner(LearnerChoice(name=preset), trees, _MIN_LEAF, seed)
+        weights = weights / weights.mean() if np.ptp(weights) else None
+        if task == "prediction":
+            return learner.fit_regression(inputs[0], y, weights)(X)
+        unit = y.std() or 1.0
+        forest = learner.estimator().fit(*inputs, (y - y.mean()) / unit, sample_weight=weights)
+        return unit * np.ravel(forest.predict(X))

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from metahunt.core.arrays import Array
-from metahunt.methods.case import Case, Prediction, RowMethod
+from metahunt.methods.case import Case, Prediction, RowMethod, source_results
 from metahunt.methods.pooled_rows import PooledRows
 from metahunt.methods.site_averages import regress_on_sites
+from metahunt.sites.aggregates import SiteResult
 from metahunt.sites.nuisance import Experiment
 
 Transported = tuple[float, float, dict[str, Any]]  # estimate, variance, diagnostics
@@ -19,18 +20,24 @@ class TransportMethod(RowMethod):
 
     def predict(self, cases: Sequence[Case]) -> list[Prediction]:
         hypothesis = cases[0].hypothesis
-        rows, moved = self.rows(hypothesis, "causal"), {}
+        rows, moved, independent = self.rows(hypothesis, "causal"), {}, {}
         every_target = dict.fromkeys(case.target for case in cases)  # cases may share one
-        for source in sorted({source for case in cases for source in case.sources}):
+        for source, result in source_results(cases).items():
             targets = [target for target in every_target if target != source]
-            experiment = rows.experiment(source, hypothesis, self.study.is_randomised(hypothesis))
+            experiment = rows.sample(result, self.study).experiment
+            if result.arms or result.freedom:
+                independent[source] = experiment.weighted().independent_variance(experiment.y)
             moved[source] = dict(
                 zip(targets, self.transport(rows, source, experiment, targets), strict=True)
             )
         predictions = []
         for case in cases:
             estimates, variances, notes = zip(
-                *(moved[s][case.target] for s in case.sources), strict=True
+                *(
+                    _on_its_scale(moved[r.site][case.target], r, independent.get(r.site))
+                    for r in case.results
+                ),
+                strict=True,
             )
             predictions.append(
                 regress_on_sites(
@@ -51,6 +58,21 @@ class TransportMethod(RowMethod):
     def describe(self, notes: Sequence[dict[str, Any]]) -> dict[str, Any]:
         sizes = [note["effective_size"] for note in notes]
         return {"sources": len(notes), "median_effective_size": float(np.median(sizes))}
+
+
+def _on_its_scale(moved: Transported, result: SiteResult, independent: float | None) -> Transported:
+    """Transport assumes `independent` rows. The site's own variance says how far off that is.
+
+    For a ratio, what was transported is a departure from the site's own.
+    """
+    estimate, variance, notes = moved
+    if independent is None:
+        return moved
+    if result.arms is None:
+        own = np.square(result.se or 0)
+    else:
+        estimate, own = estimate + (result.adjusted or 0), np.square(result.adjusted_se or 0)
+    return estimate, own * (variance / independent if independent > 0 else 1), notes
 
 
 def weighted_means(weights: Array, values: Array) -> tuple[Array, Array, Array]:

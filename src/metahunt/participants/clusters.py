@@ -19,7 +19,9 @@ _MOST_MIXED = 0.02  # of the groups, for mistakes in the data
 
 def undeclared_cluster_notes(source: Source, study: DataSettings, unused: list[str]) -> list[str]:
     """Reads the `unused` columns, and names those whose groups each have one arm."""
-    trials = {name: own for name, own in study.hypotheses.items() if own.treatment}
+    trials = {
+        name: own for name, own in study.hypotheses.items() if own.treatment and not own.cluster
+    }
     if not trials or not unused:
         return []
     study = study.changed(covariates=[], site_covariates=[])

@@ -82,6 +82,7 @@ class _Reader:
         required += [] if self.several else wanted
         if self.outcomes or self.several:  # which files hold a hypothesis decides a site's size
             wanted += [column for columns in needs.values() for column in columns]
+        wanted += study.source_columns([name] if (name := study.population_weights) else [])
         missing = [code for code in data.missing if code not in study.data.missing]
         files = [
             File(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError, listing
-from metahunt.participants import oddities
+from metahunt.participants import design_columns, oddities
 from metahunt.participants.column import Column
 from metahunt.participants.gathering import Source, gather_files
 from metahunt.participants.numerals import code_number
@@ -27,7 +27,9 @@ _MANY_ROWS = 100_000
 class Participants:
     """Columns: `site`, `x:` covariates, and `y:`, `t:` and `p:` (probability) by hypothesis.
 
-    If only some files hold a hypothesis, its `in:` column is 1 for their rows.
+    A design adds `w:` (weights), `c:` (cluster), `s:` (strata) and `e:` (event) by hypothesis, and
+    `weight` for the site's population. If only some files hold a hypothesis, its `in:` column is
+    1 for their rows.
     """
 
     frame: pd.DataFrame
@@ -55,11 +57,18 @@ class Participants:
         return self.frame[[f"x:{name}" for name in names]].set_axis(names, axis=1)
 
     def responses(self, hypothesis: str) -> dict[str, Array]:
-        """The outcome "y" and, where they exist, the arm "t" and the probability "p"."""
-        names = {role: f"{role}:{hypothesis}" for role in "ytp"}
+        """The outcome "y", and those of the hypothesis's other columns that exist, by letter."""
+        names = {role: f"{role}:{hypothesis}" for role in "ytpwcse"}
         return {
             role: self.frame[name].to_numpy() for role, name in names.items() if name in self.frame
         }
+
+    @property
+    def weights(self) -> Array | None:
+        """Of one site's rows in its population. None if all count equally."""
+        if "weight" not in self.frame or self.frame["weight"].nunique() < 2:
+            return None
+        return self.frame["weight"].to_numpy()
 
     def has_outcomes(self, hypothesis: str) -> bool:
         return bool(self.frame[f"y:{hypothesis}"].notna().any())
@@ -78,8 +87,17 @@ class Participants:
         """The rows that describe each site: its size, its profile and its grid.
 
         Files of different hypotheses may hold the same people. So a site is described by the
-        files of one hypothesis: that which has most rows there.
+        files of one hypothesis: that which has most rows there. A row without weight is no part
+        of a site that has weights.
         """
+        rows = self._counted_once()
+        if "weight" not in rows.frame:
+            return rows
+        weighted = rows.frame["weight"] > 0
+        kept = weighted | ~weighted.groupby(rows.frame["site"]).transform("any")
+        return rows if kept.all() else replace(rows, frame=rows.frame[kept])
+
+    def _counted_once(self) -> "Participants":
         held = self.frame.filter(regex="^in:").fillna(0)
         if held.shape[1] == 0:
             return self
@@ -123,6 +141,8 @@ def read_participants(
     for name in study.all_covariates:
         table.add_covariate(name, kinds, (labels or {}).get(name))
     codebook = dict(stack.codebook)
+    if study.population_weights:
+        table.add_weights(study.population_weights, optional=not outcomes)
     for name in study.hypotheses if outcomes else []:
         table.add_hypothesis(name)
     table.mark_files()
@@ -198,6 +218,14 @@ class _Table:
             if column.labels and not column.words:
                 self.labels[name] = column.labels
 
+    def add_weights(self, name: str, *, optional: bool) -> None:
+        """A target's file may be a plain list of its people."""
+        needed = self.recoder.study.source_columns([name])
+        if any(all(column in file for column in needed) for file in self.stack.files):
+            self.columns["weight"] = design_columns.weights_of(self._column(self.stack, name))
+        elif optional:
+            self.recoder.notes.append(f"There is no column {name!r}, so every row counts equally.")
+
     def add_hypothesis(self, name: str) -> None:
         hypothesis, key = self.recoder.study.hypotheses[name], f"hypotheses.{name}"
         files = [file for file in self.stack.files if name in file.hypotheses]
@@ -212,6 +240,9 @@ class _Table:
         own = {"y": self._numbers(outcome, hypothesis.outcome)}
         if note := oddities.reversed_answer_note(outcome, hypothesis.outcome):
             self.recoder.notes.append(note)
+        design_columns.check_outcome(outcome, own["y"], hypothesis, key, self.recoder.is_whole)
+        if before := hypothesis.minus:
+            own["y"] = own["y"] - self._numbers(self._column(stack, before), before)
         if hypothesis.treatment:
             arm = self._column(stack, hypothesis.treatment)
             self.recoder.require(arm, [*hypothesis.treated, *hypothesis.control], key)
@@ -229,6 +260,14 @@ class _Table:
         elif chance is not None:
             own["p"] = np.full(len(own["y"]), chance)
         held = self._rows_of(name)
+        for role, design_key in design_columns.ROLES.items():
+            if column := getattr(hypothesis, design_key):
+                own[role] = design_columns.READERS[role](self._column(stack, column))
+        if horizon := hypothesis.horizon:  # so that nothing later can matter, or be disclosed
+            own["e"], own["y"] = own["e"] * (own["y"] <= horizon), np.minimum(own["y"], horizon)
+        if own.keys() & design_columns.ROLES.keys():
+            sites = np.asarray(self.columns["site"])[held]
+            self.recoder.notes += design_columns.complete(own, sites, hypothesis, name)
         for role, values in own.items():
             self.columns[f"{role}:{name}"] = placed = np.full(len(held), np.nan)
             placed[held] = values

@@ -35,7 +35,7 @@ def read_targets(
     wanted = [named_site(name, pool, study) for name in wanted]
     require_sites(wanted, pool.sites, "targets.sites")
     targets = pool.at(wanted).population()
-    targets = replace(targets, frame=targets.frame.filter(regex="^(site$|x:)"))
+    targets = replace(targets, frame=targets.frame.filter(regex="^(site$|weight$|x:)"))
     if is_apart and sources:
         refuse_unseen_levels(sources, targets, study)
     return targets

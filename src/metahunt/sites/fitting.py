@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,22 +9,22 @@ import pandas as pd
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError
 from metahunt.core.seeds import derive_seed
-from metahunt.estimators.multilevel.data import Moments
+from metahunt.estimators.multilevel.data import LINEAR, Moments
 from metahunt.participants.table import Participants
-from metahunt.sites.aggregates import Exclusion, SiteResult
+from metahunt.sites.aggregates import SiteResult
 from metahunt.sites.basis import SharedBasis
 from metahunt.sites.bounds import bounded
 from metahunt.sites.disclosure.gate import Gate
+from metahunt.sites.estimates import adjust, describe
 from metahunt.sites.features import Features
 from metahunt.sites.known_learners import Protection, objections
 from metahunt.sites.learners import Learner, Predictor
-from metahunt.sites.moments import site_moments
+from metahunt.sites.moments import site_moments, slopes_design_effect
 from metahunt.sites.point_sums import OwnGrid
 from metahunt.sites.sample import Sample, usable_positions
-from metahunt.study.sections import LearnerChoice, Limits
+from metahunt.study.sections import LearnerChoice
 from metahunt.study.settings import SiteSettings
 
-_MOST_WITHOUT_OVERLAP = 0.5
 _SMOOTHER = LearnerChoice(name="random_forest", params={"max_features": 1.0})
 
 
@@ -62,16 +61,13 @@ class Site:
 
     def sample(self, hypothesis: str, task: str) -> Sample:
         X = self._encode(self.study.covariates_of(hypothesis, task))[0]
-        responses = self.rows.responses(hypothesis)
-        usable = usable_positions(X, responses)
-        responses = self.gate.responses({role: own[usable] for role, own in responses.items()})
-        randomised = self.study.is_randomised(hypothesis)
-        return Sample(task, usable, X[usable], responses, randomised, self.gate)
+        return Sample.of(X, self.rows, self.study, hypothesis, task, self.gate)
 
     def for_sums(self, sample: Sample) -> Array:
         """A mask of the sample's rows, over which sums of covariates may be shared."""
         kept = np.ones(len(sample.y), bool)
-        if not self.gate.is_open and len(kept) < len(self.covariates):
+        differs = len(kept) < len(self.covariates) or "w" in sample.responses  # from the profile
+        if differs and not self.gate.is_open:
             X = self._encode(self.study.covariates)[0][sample.positions]
             order = usable_positions(X, sample.responses)
             kept[order] = self.gate.thinned(X[order])
@@ -79,24 +75,35 @@ class Site:
 
     def _result(self, hypothesis: str, task: str, flat: bool) -> SiteResult:
         sample = self.sample(hypothesis, task)
-        result = SiteResult(self.name, hypothesis, task, **_describe(sample, self.limits))
+        result = SiteResult(self.name, hypothesis, task, len(sample.X))
+        describe(result, sample, self.limits)
         if result.excluded:
             return result
         result.flat = flat or sample.has_few_events
         own_outcomes = self.rows.responses(hypothesis)["y"][sample.positions]
-        result.top_coded = not np.array_equal(sample.y, own_outcomes)
-        if task == "causal":
-            _adjust(result, sample, flat)
+        result.top_coded = not np.array_equal(sample.responses["y"], own_outcomes)
+        working = adjust(result, sample, flat) if task == "causal" else sample
         if self.points is not None and not result.excluded:
             result.yes_no = bool(np.isin(sample.y, (0, 1)).all())
-            result.moments = None if result.flat else self._moments(hypothesis, sample)
-            self._add_function(result, sample)
+            if not result.flat:
+                result.moments = self._moments(hypothesis, working, working.scores)
+            if result.moments and result.arms:
+                scores = self.gate.scores(sample.experiment.arm_scores[1])
+                result.control_moments = self._moments(hypothesis, sample, scores, result.moments)
+            self._add_function(result, working)
             if self.own_grid is not None:
-                result.point_sums = self.own_grid.sums(sample.positions, sample.scores)
+                result.point_sums = self.own_grid.sums(
+                    sample.positions, sample.scores, sample.design.weights
+                )
         return result
 
-    def _moments(self, hypothesis: str, sample: Sample) -> Moments | None:
-        """On those columns of the basis that the site has, and the gate lets through."""
+    def _moments(
+        self, hypothesis: str, sample: Sample, scores: Array, beside: Moments | None = None
+    ) -> Moments | None:
+        """On those columns of the basis that the site has, and the gate lets through.
+
+        `beside` other moments, only their columns are used.
+        """
         if self.basis is None:
             return None
         names = tuple(self.study.covariates_of(hypothesis, sample.task))
@@ -104,11 +111,22 @@ class Site:
         if names not in self._on_basis:
             self._on_basis[names] = basis.at_site(self.covariates)
         (columns, values), kept = self._on_basis[names], self.for_sums(sample)
-        values, scores = values[sample.positions[kept]], sample.scores[kept]
-        treated = None if sample.treated is None else sample.treated[kept]
+        values, scores = values[sample.positions[kept]], scores[kept]
+        if beside is not None:
+            columns, values = beside.columns, values[:, np.isin(columns, beside.columns)]
         parents = np.searchsorted(columns, basis.terms.parents[columns])
-        shown = self.gate.columns(values, scores, treated, parents)
-        return site_moments(columns[shown], values[:, shown], scores) if shown.any() else None
+        shown = sample.shown(values, scores, kept, parents)
+        if not shown.any():
+            return None
+        columns, values, design = columns[shown], values[:, shown], sample.design
+        weights, inflation = self.gate.narrowed(design.weights)[kept], 1.0
+        if design.clusters is not None:
+            lines = values[:, basis.terms.kinds[columns] == LINEAR]
+            inflation = slopes_design_effect(lines, scores, weights, design.clusters[kept])
+        moments = site_moments(columns, values, scores, weights, inflation)
+        if design.is_weighted:  # the means describe the population that the estimate is for
+            moments = replace(moments, means=np.average(values, 0, design.weights[kept]))
+        return moments
 
     def _add_function(self, result: SiteResult, sample: Sample) -> None:
         hypothesis, task = result.hypothesis, result.task
@@ -118,9 +136,9 @@ class Site:
             result.flat |= not learner.fills_a_leaf(result.n)
             if result.flat:
                 level = result.adjusted if task == "causal" else result.estimate
-                result.values = np.full(len(inverse), level)
+                result.values = np.full(len(inverse), 0.0 if result.arms else level)
                 return
-            predict = _fitted(learner, sample)
+            predict = _at_full_weight(_fitted(learner, sample), sample)
             values = bounded(predict(distinct), lambda: predict(sample.X), sample.y, task)
             result.values = values[inverse]
         except (ValueError, TypeError, AttributeError) as error:
@@ -150,62 +168,31 @@ class Site:
         return self._encoded[key]
 
 
+def _at_full_weight(predict: Predictor, sample: Sample) -> Predictor:
+    """A model that saw narrowed weights is moved to the level that the real ones give."""
+    narrowed, weights = sample.model_weights, sample.design.weights
+    if narrowed is None or np.allclose(narrowed, weights):
+        return predict
+    shift = np.mean((weights - narrowed) * (sample.scores - predict(sample.X)))
+    return lambda points: predict(points) + shift
+
+
 def _fitted(learner: Learner, sample: Sample) -> Predictor:
     """The gate supplies whatever protection the learner lacks."""
 
     def fit(X: Array) -> Predictor:
         if sample.task == "causal":
-            return learner.fit_effect(sample.experiment, X, sample.scores)
-        return learner.fit_regression(X, sample.y)
+            return learner.fit_effect(sample.experiment, X, sample.scores, sample.model_weights)
+        return learner.fit_regression(X, sample.y, sample.model_weights)
 
     gate, X = sample.gate, sample.X
     if gate.is_open:
         return fit(X)
     if learner.protection is Protection.LINEAR:
-        shown = gate.columns(X, sample.scores, sample.treated)
+        shown = sample.shown(X, sample.scores, np.ones(len(X), bool))
         predict = fit(X * shown)
         return lambda points: predict(points * shown)
     predict = fit(X := gate.binned(X))
     if learner.protection is Protection.LEAVES:
         return predict
     return replace(learner, choice=_SMOOTHER).fit_regression(X, predict(X))
-
-
-def _adjust(result: SiteResult, sample: Sample, flat: bool) -> None:
-    """Adds the checks of the design, and the effect that allows for it."""
-    experiment = sample.experiment
-    decided = experiment.without_overlap()
-    result.poor_overlap = 0.0 if sample.gate.few(decided) else float(decided.mean())
-    if result.poor_overlap > _MOST_WITHOUT_OVERLAP:
-        detail = f"covariates decide the arm of {result.poor_overlap:.0%}"
-        result.excluded = Exclusion("poor overlap", detail)
-        return
-    result.imbalance, result.imbalance_freedom = experiment.imbalance()
-    if result.flat:
-        traceable = [flat or sample.gate.has_few_events(arm) for arm in sample.arms]
-        result.adjusted, result.adjusted_se = experiment.weighted_effect(traceable)
-    else:
-        result.adjusted = sample.scores.mean()
-        result.adjusted_se = sample.scores.std(ddof=1) / np.sqrt(result.n)
-
-
-def _describe(sample: Sample, limits: Limits) -> dict[str, Any]:
-    """Counts, the plain estimate where there is one, and why the site cannot be a source."""
-    size, arms = len(sample.y), sample.arms
-    result: dict[str, Any] = {"n": size}
-    smallest, counts = min(map(len, arms)), f"{size} usable rows"
-    if sample.task == "causal":
-        result["n_treated"] = len(arms[0])
-        counts = f"{len(arms[0])} treated, {len(arms[1])} control"
-    if smallest >= 2:
-        result["estimate"] = arms[0].mean() - (arms[1].mean() if sample.task == "causal" else 0)
-        result["se"] = np.sqrt(sum(arm.var(ddof=1) / len(arm) for arm in arms))
-    if size < limits.min_site_size:
-        result["excluded"] = Exclusion(f"fewer than {limits.min_site_size} participants", counts)
-    elif smallest == 0:
-        result["excluded"] = Exclusion("only one arm", counts)
-    elif smallest < limits.min_arm_size:
-        result["excluded"] = Exclusion(f"an arm of fewer than {limits.min_arm_size}", counts)
-    if "excluded" in result and smallest >= 2 and limits.use_small_sites and sample.gate.is_open:
-        result |= {"excluded": None, "small": True}
-    return result

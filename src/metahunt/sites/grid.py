@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metahunt.core.arrays import Array
+from metahunt.core.arrays import Array, finite_array
 from metahunt.core.errors import InputError
 from metahunt.core.seeds import derive_seed
 from metahunt.participants.table import Participants
@@ -18,26 +18,35 @@ from metahunt.study.settings import DesignSettings
 
 
 def build_grid(
-    rows: Any, max_points: int | None = None, *, min_cell_size: int = 1, random_state: int = 0
+    rows: Any,
+    max_points: int | None = None,
+    *,
+    min_cell_size: int = 1,
+    random_state: int = 0,
+    weights: Any = None,
 ) -> tuple[pd.DataFrame, Array]:
     """The distinct covariate rows, and weights that sum to 1.
 
     Beyond `max_points`, a random sample of the rows is used. With `min_cell_size` above 1, each
     point is instead the centre of at least that many similar rows, and is nobody's own row.
+    Rows count equally, or by their sampling `weights`.
     """
     rows = pd.DataFrame(rows)
     if not len(rows):
         raise InputError("A grid needs at least one row of covariates.")
     if not rows.shape[1]:
         return pd.DataFrame(index=[0]), np.ones(1)
+    weights = np.ones(len(rows)) if weights is None else finite_array(weights, "weights", 1)
+    if len(weights) != len(rows) or weights.min() <= 0:
+        raise InputError("weights must hold one positive number for each row.")
     if min_cell_size > 1:
         size = max(min_cell_size, -(-len(rows) // (max_points or len(rows))))
-        points, counts = _coarsened(rows, size, Gate(min_cell_size))
+        points, counts = _coarsened(rows, weights, size, Gate(min_cell_size))
     else:
-        rows = _sorted(filled(rows))
-        if max_points and _exceeds(rows, max_points):
-            rows = rows.sample(max_points, random_state=random_state)
-        points, counts = rows, np.ones(len(rows))
+        points, counts = _sorted(filled(rows), weights)
+        if max_points and _exceeds(points, max_points):
+            points = points.sample(max_points, random_state=random_state)
+            counts = counts[points.index]
     points, index = distinct_rows(points)
     return points, np.bincount(index, counts) / counts.sum()
 
@@ -100,6 +109,7 @@ def shared_grid(targets: Participants, study: DesignSettings) -> SharedGrid:
             study.grid.max_points,
             min_cell_size=Gate.of(study).threshold,
             random_state=derive_seed(study.seed, "grid", name),
+            weights=site.weights,
         )
     return SharedGrid.of(grids)
 
@@ -114,8 +124,9 @@ def _ranks(rows: pd.DataFrame) -> list[Array]:
     return keys[::-1]
 
 
-def _sorted(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.iloc[row_order(_ranks(rows))].reset_index(drop=True)
+def _sorted(rows: pd.DataFrame, weights: Array) -> tuple[pd.DataFrame, Array]:
+    order = row_order([weights, *_ranks(rows)])
+    return rows.iloc[order].reset_index(drop=True), weights[order]
 
 
 def _is_new(keys: list[Array], order: Array) -> Array:
@@ -139,9 +150,11 @@ def distinct_rows(rows: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
     return rows.iloc[order[is_new]].reset_index(drop=True), index
 
 
-def _coarsened(rows: pd.DataFrame, size: int, gate: Gate) -> tuple[pd.DataFrame, Array]:
-    """Cell centres and counts. A centre that only a few people's rows match is dropped."""
-    rows = _sorted(gate.covariates(rows))
+def _coarsened(
+    rows: pd.DataFrame, weights: Array, size: int, gate: Gate
+) -> tuple[pd.DataFrame, Array]:
+    """Cell centres and weights. A centre that only a few people's rows match is dropped."""
+    rows, weights = _sorted(gate.covariates(rows), gate.weights(weights))
     numeric = [name for name in rows if pd.api.types.is_numeric_dtype(rows[name])]
     rows = filled(rows.fillna(rows[numeric].mean()))  # a median would be somebody's own value
     encoded = pd.get_dummies(rows, dtype=float).fillna(0)
@@ -161,7 +174,7 @@ def _coarsened(rows: pd.DataFrame, size: int, gate: Gate) -> tuple[pd.DataFrame,
             f"No grid of these {len(rows)} rows hides everyone in a cell of {gate.threshold}. "
             "Use fewer covariates, or merge rare levels."
         )
-    return centres[safe], np.array([len(cell) for cell in cells])[safe]
+    return centres[safe], np.array([weights[cell].sum() for cell in cells])[safe]
 
 
 def _partition(X: Array, size: int) -> list[Array]:

@@ -36,3 +36,17 @@ def site_moments(
         covariance[-1, :-1],
         float(covariance[-1, -1]),
     )
+
+
+def slopes_design_effect(values: Array, scores: Array, weights: Array, clusters: Array) -> float:
+    """How many times clusters raise the variance of a slope, in the column where that is most.
+
+    It is near 1 for what varies within clusters, and the mean's own for what is constant in them.
+    """
+    shares, worst = weights / weights.sum(), 1.0
+    for column in values.T[np.ptp(values, axis=0) > 0]:
+        products = (column - shares @ column) * (scores - shares @ scores)
+        terms = shares * (products - shares @ products)
+        if terms.any():
+            worst = max(worst, (np.bincount(clusters, terms) ** 2).sum() / (terms @ terms))
+    return float(worst)

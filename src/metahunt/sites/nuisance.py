@@ -1,40 +1,25 @@
-"""Propensities and cross-fitted outcome models at one site."""
+"""Propensities and doubly robust scores at one site."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, logit
 
 from metahunt.core.arrays import Array
+from metahunt.estimators.design import Contrast, Design
+from metahunt.sites.outcome_model import OutcomeModel
 
-_PENALTIES = np.logspace(-1, 4, 11)
-POOR_OVERLAP_ODDS = 20  # times the site's own odds of treatment, or its inverse
-
-
-class OutcomeModel:
-    """Ridge regression. Each row's `held_out` value comes from a fit without that row."""
-
-    def __init__(self, X: Array, y: Array) -> None:
-        self._centre, self._mean = X.mean(axis=0), y.mean()
-        left, singular, right = np.linalg.svd(X - self._centre, full_matrices=False)
-        projections = left.T @ (y - self._mean)
-        kept = singular**2 / (singular**2 + _PENALTIES[:, None])
-        leverage = 1 / len(y) + kept @ left.T**2
-        errors = (y - self._mean - (kept * projections) @ left.T) / np.maximum(1 - leverage, 1e-9)
-        best = int((errors**2).sum(axis=1).argmin())
-        self.held_out = y - errors[best]
-        self._slopes = right.T @ (singular / (singular**2 + _PENALTIES[best]) * projections)
-
-    def predict(self, X: Array) -> Array:
-        return self._mean + (X - self._centre) @ self._slopes
+POOR_OVERLAP_ODDS = 20  # times the odds of treatment in the site or stratum, or its inverse
+_FOLDS = 10  # of clusters
 
 
-def logistic_regression(X: Array, labels: Array) -> Any:
+def logistic_regression(X: Array, labels: Array, weights: Array | None = None) -> Any:
     """Lightly penalised, so that it answers even where the classes can be told apart."""
     from sklearn.linear_model import LogisticRegression
 
-    return LogisticRegression(solver="newton-cholesky").fit(X, labels)
+    return LogisticRegression(solver="newton-cholesky").fit(X, labels, weights)
 
 
 @dataclass
@@ -45,6 +30,7 @@ class Experiment:
     treated: Array
     y: Array
     known: Array | None
+    design: Design
 
     @cached_property
     def terms(self) -> Array:
@@ -56,33 +42,34 @@ class Experiment:
         return X
 
     @cached_property
-    def _excess_log_odds(self) -> Array:
-        if self.known is not None:
-            return np.zeros(len(self.y))
-        return (
-            logistic_regression(self.terms, self.treated).decision_function(self.terms)
-            - self._site_log_odds
-        )
+    def assigned(self) -> Array:
+        """The probabilities of treatment, as far as the design gives them."""
+        return self.design.treated_shares(self.treated) if self.known is None else self.known
 
-    @property
-    def _site_log_odds(self) -> float:
-        return np.log(self.treated.sum() / (~self.treated).sum())
+    @cached_property
+    def _excess_log_odds(self) -> Array:
+        """Beyond the stratum's. Rows are weighted so that all strata have the site's odds."""
+        if self.known is not None or not self.terms.any():
+            return np.zeros(len(self.y))
+        share = np.average(self.treated, weights=self.design.weights)
+        weights = self.design.weights * self._own(share) / self._own(self.assigned)
+        # The evidence on who is treated grows with the assignments, not with the people in them.
+        weights *= len(np.unique(2 * self.design.units + self.treated)) / len(weights)
+        model = logistic_regression(self.terms, self.treated, weights)
+        return model.decision_function(self.terms) - logit(share)
 
     @property
     def propensity(self) -> Array:
         if self.known is not None:
             return self.known
         bound = np.log(2.5 * POOR_OVERLAP_ODDS)
-        return 1 / (
-            1 + np.exp(-self._site_log_odds - np.clip(self._excess_log_odds, -bound, bound))
-        )
+        return expit(logit(self.assigned) + np.clip(self._excess_log_odds, -bound, bound))
 
-    @property
-    def design_weights(self) -> Array | None:
+    def residual_weights(self, weights: Array | None) -> Array | None:
         """For regressions on the arm's residual, which else count each person by p(1 − p)."""
-        if self.known is None or np.ptp(self.known) == 0:
-            return None
-        weights = 1 / (self.known * (1 - self.known))
+        if np.ptp(self.assigned) == 0:
+            return weights
+        weights = (1 if weights is None else weights) / (self.assigned * (1 - self.assigned))
         return weights / weights.mean()
 
     def arms(self) -> list[tuple[int, Array, Array]]:
@@ -93,36 +80,69 @@ class Experiment:
         """The participants whose arm their covariates all but decide."""
         return np.abs(self._excess_log_odds) > np.log(POOR_OVERLAP_ODDS)
 
-    def weighted_effect(self, plain: list[bool]) -> tuple[float, float]:
-        """The difference of the arms' weighted means, and its standard error: no outcome model.
+    def weighted(self, plain: tuple[bool, bool] = (False, False)) -> Contrast:
+        """The difference of the arms' means, weighted by their propensities: no outcome model.
 
         An arm marked `plain` is weighted only by the design, never by its members' covariates.
         """
-        effect, variance = 0.0, 0.0
-        for (sign, arm, chance), is_plain in zip(self.arms(), plain, strict=True):
-            y = self.y[arm]
-            weights = np.ones(len(y)) if is_plain and self.known is None else 1 / chance[arm]
-            mean = np.average(y, weights=weights)
-            effect += sign * mean
-            variance += np.sum((weights * (y - mean) / weights.sum()) ** 2) * len(y) / (len(y) - 1)
-        return effect, np.sqrt(variance)
+        chances = np.where(np.where(self.treated, *plain), self.assigned, self.propensity)
+        return self.design.difference(self.treated, self._own(chances))
 
     def imbalance(self) -> tuple[float, int]:
         """A χ² statistic for covariates predicting the arm, and its degrees of freedom."""
-        arm = self.treated - self.treated.mean()
-        slopes, _, rank, _ = np.linalg.lstsq(self.terms, arm, rcond=1e-8)
-        return float((len(arm) - 1) * (self.terms @ slopes) @ arm / (arm @ arm)), int(rank)
+        design = self.design
+        arm = self.treated - design.treated_shares(self.treated)
+        if design.is_plain:
+            slopes, _, rank, _ = np.linalg.lstsq(self.terms, arm, rcond=1e-8)
+            return float((len(arm) - 1) * (self.terms @ slopes) @ arm / (arm @ arm)), int(rank)
+        # With each unit's sum u of weight × arm × covariates, it is (Σu)' (Σuu')⁻¹ Σu.
+        centred = self.terms - design.weights @ self.terms / len(arm)
+        sums = np.transpose(
+            [np.bincount(design.units, design.weights * arm * x) for x in centred.T]
+        )
+        slopes, _, rank, _ = np.linalg.lstsq(sums, np.ones(len(sums)), rcond=1e-8)
+        return float((sums @ slopes).sum()), int(rank)
+
+    @property
+    def folds(self) -> Array | None:
+        """Each row's fold, if there are clusters to keep whole."""
+        return None if self.design.clusters is None else self.design.clusters % _FOLDS
+
+    def outcome_model(self, X: Array, members: Array) -> OutcomeModel:
+        folds = None if self.folds is None else self.folds[members]
+        return OutcomeModel(X[members], self.y[members], self.design.weights[members], folds)
 
     @cached_property
+    def arm_scores(self) -> Array:
+        """Arms × rows, the treated first. Their mean given the covariates is the arm's outcome."""
+        scores = []
+        for _, arm, chance in self.arms():
+            model = self.outcome_model(self.terms, arm)
+            fitted = model.predict(self.terms, self.folds)
+            fitted[arm] = model.held_out
+            scores.append(fitted + arm * (self.y - fitted) / chance)
+        return np.array(scores)
+
+    @property
     def effect_scores(self) -> Array:
         """Doubly robust scores, whose mean given the covariates is the effect."""
-        scores = np.zeros(len(self.y))
-        for sign, arm, chance in self.arms():
-            model = OutcomeModel(self.terms[arm], self.y[arm])
-            fitted = model.predict(self.terms)
-            fitted[arm] = model.held_out
-            scores += sign * (fitted + arm * (self.y - fitted) / chance)
-        return scores
+        return self.arm_scores[0] - self.arm_scores[1]
+
+    def average(self, scores: Array) -> tuple[float, float]:
+        """The mean of effect scores, and its variance.
+
+        A score times ± the chance of its own arm is an outcome less its prediction. Under a
+        design these are contrasted like outcomes, so that strata's own levels cancel.
+        """
+        if self.design.is_plain:
+            return scores.mean(), scores.var(ddof=1) / len(scores)
+        mean, contrast = np.average(scores, weights=self.design.weights), self.weighted()
+        residuals = np.where(self.treated, 1, -1) * self._own(self.propensity) * (scores - mean)
+        return mean + contrast.estimate(residuals), contrast.variance(residuals)
+
+    def _own(self, chances: Array | float) -> Array:
+        """From the probabilities of treatment to those of each person's own arm."""
+        return np.where(self.treated, chances, 1 - chances)
 
 
 def _standardised(X: Array) -> Array:

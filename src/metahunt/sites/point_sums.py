@@ -43,12 +43,15 @@ class OwnGrid:
         self._counts = np.bincount(self._place, minlength=len(points) + 1)[:-1]
         self._row_weights = np.append(weights / np.maximum(self._counts, 1), 0)[self._place]
 
-    def sums(self, positions: Array, scores: Array) -> PointSums | None:
+    def sums(self, positions: Array, scores: Array, weights: Array) -> PointSums | None:
         """Of the rows at `positions`. None if the grid was made from other people than these."""
         shares, size = self._row_weights[positions], len(self._counts)
         if not (self._counts.all() and shares.any()):
             return None
-        shares, place = shares / shares.sum(), self._place[positions]
+        place = self._place[positions]
+        # A point's weight holds its people's sampling weights, which also divide it among them.
+        shares = shares * weights * np.bincount(place)[place] / np.bincount(place, weights)[place]
+        shares /= shares.sum()
         # Measured from one of them, equal scores have a variance of exactly 0.
         deviations = scores - scores[shares.argmax()]
         deviations = deviations - shares @ deviations

@@ -14,7 +14,12 @@ def check_roles(study: "DataSettings") -> None:
         treatment, set_aside = hypothesis.treatment, hypothesis.not_for_effect
         if len({study.site, hypothesis.outcome, treatment}) < 3:
             raise ValueError(f"hypotheses.{name}: site, treatment and outcome must differ.")
-        _refuse_outcome_as_covariate(study, hypothesis.outcome)
+        outcomes = hypothesis.outcome_columns()
+        if len({study.site, treatment, *outcomes}) < 2 + len(outcomes):
+            raise ValueError(f"hypotheses.{name}: minus and event need columns of their own.")
+        for outcome in outcomes:
+            _refuse_outcome_as_covariate(study, outcome)
+        _check_design(study, name)
         if treatment in {*study.covariates_of(name, "causal"), *study.site_covariates}:
             raise ValueError(
                 f"{treatment!r} is both the treatment of {name} and a covariate. "
@@ -28,6 +33,25 @@ def check_roles(study: "DataSettings") -> None:
                 )
         if not study.tasks_of(name):
             raise ValueError(f"hypotheses.{name} has no treatment, but tasks is causal only.")
+
+
+def _check_design(study: "DataSettings", name: str) -> None:
+    own = study.hypotheses[name]
+    outcomes = [column for other in study.hypotheses.values() for column in other.outcome_columns()]
+    measured = {folded(study.source_columns([column])[0]) for column in outcomes}
+    for key, column in [*own.design().items(), ("weights", study.weights)]:
+        if column and measured & set(map(folded, study.source_columns([column]))):
+            raise ValueError(
+                f"{key}: {column!r} is an outcome, or is made from an outcome's column. A design "
+                "is settled before any outcome is known."
+            )
+        if column and column == own.treatment:
+            raise ValueError(f"{key}: {column!r} is the treatment of {name}. Name another column.")
+    if own.cluster == study.site:
+        raise ValueError(
+            f"cluster: {study.site!r} is the site, and sites are always treated as clusters. Name "
+            "the groups within each site, or remove the key."
+        )
 
 
 def _refuse_outcome_as_covariate(study: "DataSettings", outcome: str) -> None:

@@ -18,6 +18,7 @@ from metahunt.study.base import (
     Settings,
     one_or_more,
 )
+from metahunt.study.estimand import Scale
 
 Task = Literal["causal", "prediction"]
 TASKS: tuple[Task, ...] = ("causal", "prediction")
@@ -86,6 +87,9 @@ class Column(Settings):
     where: dict[str, Codes] = {}
 
 
+DESIGN_KEYS = ("weights", "cluster", "strata")
+
+
 class Hypothesis(Settings):
     outcome: Name
     treatment: Name | None = None
@@ -97,6 +101,31 @@ class Hypothesis(Settings):
     benchmark: Literal["difference", "adjusted"] | None = None
     not_for_effect: Names = []
     data: Data | None = None
+    weights: Name | Literal[False] | None = None
+    """These three default to the study's. With false, the hypothesis has none."""
+    cluster: Name | Literal[False] | None = None
+    strata: Name | Literal[False] | None = None
+    scale: Scale = "difference"
+    minus: Name | None = None
+    """A column to subtract from the outcome, such as the same measure before."""
+    event: Name | None = None
+    """The column that is 1 if the outcome is the time of an event, and 0 if it is censored."""
+    horizon: float | None = Field(None, gt=0)
+    """The time up to which survival is averaged."""
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_outcome(self) -> Self:
+        is_ratio = self.scale != "difference"
+        if self.horizon and not self.event:
+            raise ValueError("horizon needs event, the column that says who had the event.")
+        if self.minus and self.event:
+            raise ValueError("minus and event cannot be combined.")
+        if is_ratio and (self.minus or self.event):
+            key = "minus" if self.minus else "event"
+            raise ValueError(f"with {key} the result is a difference. Remove scale: {self.scale}.")
+        if is_ratio and not self.treatment:
+            raise ValueError(f"scale: {self.scale} needs a treatment.")
+        return self
 
     @model_validator(mode="after")
     def _arms_need_a_treatment(self) -> Self:
@@ -114,8 +143,15 @@ class Hypothesis(Settings):
 
     def columns(self) -> list[str]:
         """The columns that this hypothesis names."""
-        named = (self.outcome, self.treatment, self.assignment_probability)
-        return [name for name in named if isinstance(name, str)]
+        named = (self.treatment, self.assignment_probability, *self.design().values())
+        return [*self.outcome_columns(), *(name for name in named if isinstance(name, str))]
+
+    def outcome_columns(self) -> list[str]:
+        return [name for name in (self.outcome, self.minus, self.event) if name]
+
+    def design(self) -> dict[str, str]:
+        """The columns of its weights, cluster and strata, by key."""
+        return {key: column for key in DESIGN_KEYS if (column := getattr(self, key))}
 
 
 class Targets(Settings):

@@ -8,11 +8,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from metahunt.core.errors import InputError
 from metahunt.core.names import composed
 from metahunt.study.base import DISTINCT, Name, Names, Probability, Settings
 from metahunt.study.estimand import Estimand
 from metahunt.study.roles import check_roles
 from metahunt.study.sections import (
+    DESIGN_KEYS,
     TASKS,
     Batches,
     Column,
@@ -40,10 +42,29 @@ class DesignSettings(Settings):
     site_covariates: Names = []
     randomised: bool | None = None
     """The default for every hypothesis."""
+    weights: Name | None = None
+    """The column of sampling weights. They also weigh the sites' profiles and the targets' rows."""
+    cluster: Name | None = None
+    """The column of the groups that were sampled or assigned as wholes, within each site."""
+    strata: Name | None = None
+    """The column of the blocks within which people or clusters were sampled or assigned."""
     hypotheses: dict[str, Hypothesis] = Field(min_length=1, max_length=1000)
     tasks: Annotated[list[Task], DISTINCT] = Field(list(TASKS), min_length=1)
     limits: Limits = Limits()
     grid: Grid = Grid()
+
+    @model_validator(mode="after")
+    def _hypotheses_inherit_the_design(self) -> Self:
+        for name, own in self.hypotheses.items():
+            unset = [key for key in DESIGN_KEYS if getattr(own, key) is None]
+            self.hypotheses[name] = own.changed(**{key: getattr(self, key) for key in unset})
+        return self
+
+    @property
+    def population_weights(self) -> str | None:
+        """The column that weighs profiles and grids, which all hypotheses share."""
+        own = {hypothesis.weights or None for hypothesis in self.hypotheses.values()}
+        return self.weights or (own.pop() if len(own) == 1 else None)
 
     @property
     def all_covariates(self) -> list[str]:
@@ -66,7 +87,17 @@ class DesignSettings(Settings):
         return [name for name in self.covariates if name not in unused]
 
     def estimand(self, hypothesis: str, task: str) -> Estimand:
-        return Estimand(task, outcome=self.hypotheses[hypothesis].outcome)
+        own = self.hypotheses[hypothesis]
+        return Estimand(task, own.scale, own.outcome, own.minus, own.horizon)
+
+    def require_horizons(self) -> None:
+        """A prediction of survival needs one. Maximin effects do not."""
+        for name, own in self.hypotheses.items():
+            if own.event and not own.horizon:
+                raise InputError(
+                    f"hypotheses.{name}: event needs horizon, the time up to which survival is "
+                    f"averaged, in the unit of {own.outcome!r}."
+                )
 
     def is_randomised(self, hypothesis: str) -> bool | None:
         """None if the study does not say."""
@@ -94,7 +125,7 @@ class DataSettings(DesignSettings):
     def only(self, hypothesis: str) -> Self:
         """As if the study had no other hypothesis."""
         own = self.hypotheses[hypothesis]
-        used = {self.site, *self.all_covariates, *own.columns()}
+        used = {self.site, self.weights, *self.all_covariates, *own.columns()}
         columns = {name: rule for name, rule in self.columns.items() if name in used}
         return self.changed(hypotheses={hypothesis: own}, columns=columns)
 

@@ -66,6 +66,7 @@ class Summary:
     values: Array | None = None  # the site's own model, on the grid
     study_variance: float | None = None  # of the estimate that a study would report, if another
     bounds: tuple[float, float] = UNBOUNDED  # of the function, as far as this site can tell
+    freedom: float | None = None  # of the variance, under a design; infinite if it is known
 
 
 @dataclass(frozen=True)

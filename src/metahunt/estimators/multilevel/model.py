@@ -5,6 +5,8 @@ what is left, the level, is regressed on the site covariates.
 """
 
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -49,6 +51,7 @@ class Sources:
         self.variances = np.array([s.variance for s in summaries], dtype=float)
         self.study_variances = np.array([s.study_variance or s.variance for s in summaries], float)
         self.sizes = np.array([s.size or np.nan for s in summaries], dtype=float)
+        self.freedom = np.array([s.freedom for s in summaries], dtype=float)
         moments = [s.moments if s.moments and len(s.moments.columns) else None for s in summaries]
         self.has_moments = np.array([own is not None for own in moments])
         self.has_values = np.array([s.values is not None for s in summaries])
@@ -62,6 +65,19 @@ class Sources:
 
     def fit(self, without: int | None = None) -> "Posterior":
         return Posterior(self, np.arange(len(self.estimates)) != without)
+
+    def raised(self, summaries: Sequence[Summary], by: Array) -> "Sources":
+        """With other estimates and variances, and each site's own model higher `by` so much."""
+        other, plain = (
+            copy(self),
+            Sources(self.library, [replace(s, moments=None, values=None) for s in summaries]),
+        )
+        other.estimates, other.variances = plain.estimates, plain.variances
+        other.study_variances = plain.study_variances
+        if self.models is not None:
+            other.models = copy(self.models)
+            other.models.averages = self.models.averages + by[self.has_values]
+        return other
 
     @cached_property
     def moderator_axes(self) -> Array:
@@ -83,7 +99,9 @@ class Posterior:
         if within is not None and within.totals[informative].any():
             self.shape = Shape(within, informative)
         sizes = sources.sizes[used]
-        variances = usable_variances(sources.variances[used], sizes, sources.estimates[used])
+        variances = usable_variances(
+            sources.variances[used], sizes, sources.estimates[used], sources.freedom[used]
+        )
         spread = np.sqrt(np.median(variances * np.nan_to_num(sizes)))
         self._reference, levels, variances = self._at_reference(variances)
         self._carried = sources.estimates[used] - levels
@@ -104,7 +122,9 @@ class Posterior:
     def noise(self) -> Noise:
         sources, used = self.sources, self.used
         sizes = sources.sizes[used]
-        variances = usable_variances(sources.study_variances[used], sizes, sources.estimates[used])
+        variances = usable_variances(
+            sources.study_variances[used], sizes, sources.estimates[used], sources.freedom[used]
+        )
         if not self._noise_known:
             variances *= _NEARLY_EXACT  # the intervals for the truth already hold the noise
         return Noise.of(variances, sizes, self.shape.unit**2 if self.shape else 0.0)
@@ -185,11 +205,23 @@ class Posterior:
                 reference = means.mean(axis=0)
             distances = shape.unit * (means - reference)
             levels[used & sources.has_moments] -= distances @ shape.common.means
-            variances[rows] *= shape.unexplained()
+            variances[rows] *= self._unexplained(shape, variances[rows])
             # The slopes' error is common to the sites, so only its spread blurs their levels.
             blur = (distances - distances.mean(axis=0)) @ shape.common.root
             variances[rows] += (blur**2).sum(axis=1)
         return reference, levels[used], variances
+
+    def _unexplained(self, shape: Shape, variances: Array) -> Array:
+        """The share of each variance that the shape leaves.
+
+        It explains none of what clusters add, and nothing again that strata have removed.
+        """
+        share, within, sources = shape.unexplained(), shape.within, self.sources
+        independent = (within.totals / within.sizes)[shape.used]
+        effects = np.maximum(variances / np.maximum(independent, 1e-300), share)
+        by_design = np.where(effects < 1, share / effects, 1 - (1 - share) / effects)
+        has_design = np.isfinite(sources.freedom[self.used & sources.has_moments])
+        return np.where(has_design, by_design, share)
 
     def _components(self, covariates: Array, slopes: Slopes) -> tuple[Array, Array, Array]:
         """Weights, and the factors' means and variances, for each τ, δ and tame or wild target."""

@@ -19,13 +19,13 @@ _QUANTILES = (np.arange(5) + 0.5) / 5
 _BORROWED_ROWS = 5.0  # so that a site without events has a variance
 
 
-def moderated(per_row: Array, sizes: Array) -> Array:
-    """Each site's variance per row, given all the sites'."""
+def moderated(per_row: Array, sizes: Array, freedom: Array | float = np.inf) -> Array:
+    """Each site's variance per row, given all the sites'. Few clusters leave little `freedom`."""
     if not (per_row > 0).any():
         return per_row
     typical = np.exp(np.log(per_row[per_row > 0]).mean())
     logs = np.log((sizes * per_row + _BORROWED_ROWS * typical) / (sizes + _BORROWED_ROWS) / typical)
-    noise = _KURTOSIS / sizes
+    noise = _KURTOSIS / sizes + 2 / freedom
     precision = 1 / (noise + logs.var())
     logs -= precision @ logs / precision.sum()
     real = max(precision @ (logs**2 * len(logs) / max(len(logs) - 1, 1) - noise), 0)
@@ -34,12 +34,13 @@ def moderated(per_row: Array, sizes: Array) -> Array:
     return relative * np.average(per_row / relative, weights=precision)
 
 
-def usable_variances(variances: Array, sizes: Array, estimates: Array) -> Array:
+def usable_variances(variances: Array, sizes: Array, estimates: Array, freedom: Array) -> Array:
     """Never missing or 0, and moderated where they come from a known number of rows."""
     variances = filled_variances(variances, filled_sizes(sizes), estimates)
-    estimated = np.isfinite(sizes)
+    estimated = np.isfinite(sizes) & ~np.isinf(freedom)
     rows = sizes[estimated]
-    variances[estimated] = moderated(variances[estimated] * rows, rows) / rows
+    freedom = np.nan_to_num(freedom[estimated], nan=np.inf)
+    variances[estimated] = moderated(variances[estimated] * rows, rows, freedom) / rows
     least = 1e-12 * (estimates.var() + variances.mean()) or 1e-24 * (estimates[0] ** 2 or 1)
     return np.maximum(variances, least)
 

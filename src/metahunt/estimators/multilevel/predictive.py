@@ -118,7 +118,7 @@ class Predictive:
     def _inwards(self) -> Array:
         """What to add to each point, to bring it within the bounds and keep the average."""
         values = self._unbounded_values
-        if self.bounds == UNBOUNDED:
+        if np.isinf(self.bounds).any():
             return np.zeros(len(values))
         variances = self._mixture(self._rows, 0, self.rough, UNBOUNDED).variances
         # The harmonic mean, so that a heavy tail does not flatten the function.

@@ -11,7 +11,14 @@ import numpy as np
 import pandas as pd
 
 from metahunt.core.arrays import Array
-from metahunt.sites.disclosure.dominance import Contributions, sides, top_coded, without_lone_value
+from metahunt.sites.disclosure.design import gated_design
+from metahunt.sites.disclosure.dominance import (
+    MOST_TIMES_THE_REST,
+    Contributions,
+    sides,
+    top_coded,
+    without_lone_value,
+)
 from metahunt.sites.disclosure.isolation import safe_columns
 from metahunt.study.sections import Limits
 from metahunt.study.settings import DesignSettings
@@ -74,6 +81,7 @@ class Gate:
         """Of the usable rows. Dominant outcomes are top-coded, in the site and then in each arm."""
         if self.is_open:
             return responses
+        responses = responses | gated_design(responses, self.threshold, self.weights)
         y = top_coded(without_lone_value(responses["y"])).copy()
         for arm in [responses["t"] == 1, responses["t"] == 0] if "t" in responses else []:
             y[arm] = top_coded(y[arm])
@@ -83,6 +91,20 @@ class Gate:
         capped = 1 / top_coded(1 / top_coded(odds))  # a person's weight is 1 + odds, or 1 + 1/odds
         chances = np.where(np.isclose(capped, odds), chances, capped / (1 + capped))
         return responses | {"y": y, "p": chances}
+
+    def weights(self, weights: Array) -> Array:
+        """Nobody has a weight of their own: neighbours in size share their mean."""
+        return weights if self.is_open else self._binned(top_coded(weights))
+
+    def narrowed(self, weights: Array) -> Array:
+        """Weights so alike that none is dominant in any group of `threshold` people."""
+        if self.is_open or np.ptp(weights) == 0:
+            return weights
+        reach = np.sqrt(MOST_TIMES_THE_REST * (self.threshold - 1))
+        middle = np.exp(weights @ np.log(weights) / weights.sum())
+        lowest = max(weights.min(), min(middle / reach, weights.max() / reach**2))
+        narrowed = np.clip(weights, lowest, lowest * reach**2)
+        return narrowed / narrowed.mean()
 
     def scores(self, scores: Array) -> Array:
         return scores if self.is_open else top_coded(scores)
