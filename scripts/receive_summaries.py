@@ -4,7 +4,7 @@ from metahunt.pipeline.provenance import require_unchanged
 
 files = job.params.received
 layout, results = receive(
-    *read_received(files.protocol, files.summaries, files.values, files.sites)
+    *read_received(files.protocol, files.summaries, files.values, files.sites), files.published
 )
 require_unchanged(job.params.input_hashes)
 store(job.output.layout, layout)

@@ -193,8 +193,140 @@ $defs:
     type: object
   Hypothesis:
     additionalProperties: false
+    description: Of participants' rows, with an outcome; or of a published table, with its columns.
     properties:
-      outcome: {minLength: 1, title: Outcome, type: string}
+      estimate:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Estimate
+      se:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Se
+      variance:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Variance
+      lower:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Lower
+      upper:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Upper
+      confidence: {default: 0.95, description: The level of lower and upper., exclusiveMaximum: 1, exclusiveMinimum: 0,
+        title: Confidence, type: number}
+      log:
+        anyOf:
+        - {type: boolean}
+        - {type: 'null'}
+        default: null
+        description: On a ratio scale, whether estimate, lower and upper are logarithms.
+        title: Log
+      n:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: N
+      treated_events:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Treated Events
+      treated_non_events:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Treated Non Events
+      treated_mean:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Treated Mean
+      treated_sd:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Treated Sd
+      treated_n:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Treated N
+      control_events:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Control Events
+      control_non_events:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Control Non Events
+      control_mean:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Control Mean
+      control_sd:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Control Sd
+      control_n:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Control N
+      events:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Events
+      mean:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Mean
+      sd:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Sd
+      task:
+        anyOf:
+        - enum: [causal, prediction]
+          type: string
+        - {type: 'null'}
+        default: null
+        description: Whether the estimates are effects (causal) or average outcomes (prediction).
+        title: Task
+      outcome: {default: '', title: Outcome, type: string}
       treatment:
         anyOf:
         - {minLength: 1, type: string}
@@ -263,6 +395,12 @@ $defs:
         - {$ref: '#/$defs/Data'}
         - {type: 'null'}
         default: null
+      published:
+        anyOf:
+        - {$ref: '#/$defs/Published'}
+        - {type: 'null'}
+        default: null
+        description: The results of further sites, which sent no rows.
       weights:
         anyOf:
         - {minLength: 1, type: string}
@@ -311,7 +449,6 @@ $defs:
         default: null
         description: The time up to which survival is averaged.
         title: Horizon
-    required: [outcome]
     title: Hypothesis
     type: object
   LearnerChoice:
@@ -368,6 +505,210 @@ $defs:
         title: Delta
     title: MaximinOptions
     type: object
+  Published:
+    additionalProperties: false
+    description: A table with one row for each site. Columns that are not named are called as their keys.
+    properties:
+      estimate:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Estimate
+      se:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Se
+      variance:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Variance
+      lower:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Lower
+      upper:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Upper
+      confidence: {default: 0.95, description: The level of lower and upper., exclusiveMaximum: 1, exclusiveMinimum: 0,
+        title: Confidence, type: number}
+      log:
+        anyOf:
+        - {type: boolean}
+        - {type: 'null'}
+        default: null
+        description: On a ratio scale, whether estimate, lower and upper are logarithms.
+        title: Log
+      n:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: N
+      treated_events:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Treated Events
+      treated_non_events:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Treated Non Events
+      treated_mean:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Treated Mean
+      treated_sd:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Treated Sd
+      treated_n:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Treated N
+      control_events:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Control Events
+      control_non_events:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Control Non Events
+      control_mean:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Control Mean
+      control_sd:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Control Sd
+      control_n:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Control N
+      events:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Events
+      mean:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Mean
+      sd:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Sd
+      task:
+        anyOf:
+        - enum: [causal, prediction]
+          type: string
+        - {type: 'null'}
+        default: null
+        description: Whether the estimates are effects (causal) or average outcomes (prediction).
+        title: Task
+      path:
+        anyOf:
+        - {type: string}
+        - items: {type: string}
+          type: array
+        default: []
+        description: A file, a pattern such as sites/*.csv, or a list of these.
+        title: Path
+      url:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        title: Url
+      checksum:
+        anyOf:
+        - {pattern: '^(sha256|git-blob):[0-9a-f]+$', type: string}
+        - {type: 'null'}
+        default: null
+        title: Checksum
+      missing:
+        anyOf:
+        - {type: boolean}
+        - {type: integer}
+        - {type: number}
+        - {type: string}
+        - items:
+            anyOf:
+            - {type: boolean}
+            - {type: integer}
+            - {type: number}
+            - {type: string}
+          type: array
+        default: []
+        title: Missing
+      sheet:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Sheet
+      encoding:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        title: Encoding
+      decimal:
+        anyOf:
+        - enum: [., ',']
+          type: string
+        - {type: 'null'}
+        default: null
+        title: Decimal
+      case_sensitive_sites: {default: false, title: Case Sensitive Sites, type: boolean}
+      simulate:
+        anyOf:
+        - {$ref: '#/$defs/Simulate'}
+        - {type: 'null'}
+        default: null
+      site:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        description: The column that names the site, if it is not the study's.
+        title: Site
+    title: Published
+    type: object
   Report:
     additionalProperties: false
     properties:
@@ -416,7 +757,7 @@ $defs:
     type: object
   Targets:
     additionalProperties: false
-    description: New sites to predict, as a file (path), as names in the data (sites), or both.
+    description: 'New sites to predict: as a file (path), as names in the data (sites), or described.'
     properties:
       path:
         anyOf:
@@ -430,6 +771,21 @@ $defs:
         maxItems: 500
         title: Sites
         type: array
+      described:
+        additionalProperties: {additionalProperties: true, type: object}
+        default: {}
+        description: 'By target and covariate: a mean, one level, or each level''s share.'
+        maxProperties: 500
+        propertyNames: {minLength: 1}
+        title: Described
+        type: object
+      reference:
+        anyOf:
+        - {format: path, type: string}
+        - {type: 'null'}
+        default: null
+        description: Rows to reweight to each description, in place of the sources'.
+        title: Reference
       study_size:
         anyOf:
         - {minimum: 2, type: integer}
@@ -551,6 +907,8 @@ properties:
     default:
       path: null
       sites: []
+      described: {}
+      reference: null
       study_size: null
   maximin:
     $ref: '#/$defs/MaximinOptions'

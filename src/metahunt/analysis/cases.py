@@ -71,6 +71,9 @@ class Cases:
             functions=functions,
             grid_weights=weights,
             fit=partial(self._prepared.fit, usable, results, self.site_covariates, places, target),
+            published_noise=next(
+                (r.se**2 for r in usable if r.site == target and r.se and not r.n), None
+            ),
         )
 
     def _target_size(self, target: str, sources: list[SiteResult]) -> float:

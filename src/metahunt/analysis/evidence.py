@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from metahunt.analysis.layout import MIN_SITES, Layout, validation_sample
-from metahunt.analysis.matching import matched_weights
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError
 from metahunt.sites.aggregates import SiteResult, results_frame
 from metahunt.sites.basis import SharedBasis
+from metahunt.sites.grid import SharedGrid
+from metahunt.sites.matching import matched_weights
 from metahunt.study.batches import WHOLE, batch_of
 
 _ON_THE_TARGETS_GRID = (
@@ -50,11 +51,13 @@ class Evidence:
 def gather(layout: Layout, results: Iterable[SiteResult], batch: str = WHOLE) -> Evidence:
     """Keep only the values that a batch of the targets needs, so that memory stays bounded."""
     points, basis = np.arange(len(layout.grid.points)), layout.basis()
+    if layout.held_out and layout.published:
+        layout = _holding_out_published(layout, basis)
     if layout.held_out and batch != WHOLE:
         needed = [layout.grid.indices[target] for target in batch_of(layout.targets, batch)]
         points = np.unique(np.concatenate([basis.reference, *needed]))
         results = (r if r.values is None else replace(r, values=r.values[points]) for r in results)
-    kept = sorted(results, key=lambda result: result.site)
+    kept = sorted([*results, *layout.published], key=lambda result: result.site)
     require_sources(kept)
     if not layout.held_out:
         layout = _holding_out_on_the_targets_grid(layout, kept)
@@ -86,19 +89,36 @@ def _holding_out_on_the_targets_grid(layout: Layout, results: list[SiteResult]) 
     sources = sorted({result.site for result in results if not result.excluded})
     known = {*sources, *layout.new}
     held_out, sampled = validation_sample(sources, layout.most_held_out, layout.seed)
-    grid, overall = layout.grid, layout.grid.overall_weights()
-    weights = {
-        site: matched_weights(grid.points, overall, layout.profiles[site]) for site in held_out
-    }
+    grid = layout.grid
     return replace(
         layout,
         profiles={name: profile for name, profile in layout.profiles.items() if name in known},
         sources=sources,
         held_out=held_out,
-        grid=replace(
-            grid,
-            indices=grid.indices | dict.fromkeys(held_out, np.arange(len(overall))),
-            weights=grid.weights | weights,
-        ),
-        notes=[*layout.notes, *sampled, _ON_THE_TARGETS_GRID],
+        grid=_with_matched(layout, held_out, np.arange(len(grid.points)), grid.overall_weights()),
+        notes=[*layout.notes, *sampled, *([_ON_THE_TARGETS_GRID] if grid.points.shape[1] else [])],
+    )
+
+
+def _holding_out_published(layout: Layout, basis: SharedBasis) -> Layout:
+    """They borrow the other sites' points, so that no site's model depends on a published table."""
+    sites = sorted({r.site for r in layout.published if not r.excluded} - {*layout.held_out})
+    room = max(layout.most_held_out - len(layout.held_out), 0)
+    chosen, _ = validation_sample(sites, room, layout.seed)
+    note = f"Only {len(chosen)} of {len(sites)} published sites are held out (validation_sites)."
+    weights = basis.on_grid((), basis.reference).weights
+    return replace(
+        layout,
+        held_out=sorted(layout.held_out + chosen),
+        grid=_with_matched(layout, chosen, basis.reference, weights),
+        notes=layout.notes + ([note] if len(chosen) < len(sites) else []),
+    )
+
+
+def _with_matched(layout: Layout, sites: list[str], index: Array, weights: Array) -> SharedGrid:
+    """The grid, in which each of `sites` has the points `index`, reweighted to its own means."""
+    grid, points = layout.grid, layout.grid.points.iloc[index]
+    own = {site: matched_weights(points, weights, layout.profiles[site]) for site in sites}
+    return replace(
+        grid, indices=grid.indices | dict.fromkeys(sites, index), weights=grid.weights | own
     )

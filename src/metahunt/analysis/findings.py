@@ -15,6 +15,7 @@ from metahunt.analysis.running import KEYS
 from metahunt.analysis.scores import differences, overall_scores, scores_by_hypothesis
 from metahunt.analysis.site_table import unknown_covariates
 from metahunt.methods.registry import METHODS
+from metahunt.sites.described import match_table
 from metahunt.sites.sample import link_of
 from metahunt.study.settings import Study
 
@@ -29,10 +30,13 @@ class Findings:
     def __init__(self, study: Study, evidence: Evidence, predicted: Predicted) -> None:
         self.study, self.layout, self.tasks = study, evidence.layout, study.active_tasks
         self.predicted = replace(predicted, estimates=predicted.estimates.drop(columns="function"))
-        # A ratio is pooled on estimates that need no event in each arm. They also stand in as the
-        # benchmark of a site that has no ratio of its own.
+        # Where a site has no ratio of its own, estimates that need no event in each arm stand in:
+        # as its benchmark, and for all the sites when they are pooled.
         finite = replace(evidence, results=with_log_ratios(evidence.results, study))
         own, pooled = (with_benchmarks(part.table(), study) for part in (evidence, finite))
+        has_none = own["benchmark"].isna() & pooled["benchmark"].notna()
+        is_ordinary = ~has_none.groupby([own["task"], own["hypothesis"]]).transform("any")
+        pooled = pd.concat([own[is_ordinary], pooled[~is_ordinary]])
         own = own.fillna(pooled[["benchmark", "benchmark_se"]])
         self.sites = self._sorted(own, ["hypothesis", "site", "task"])
         self._estimates = self._sorted(self.predicted.estimates, [*KEYS, "method"])
@@ -82,7 +86,7 @@ class Findings:
     @cached_property
     def _scored(self) -> pd.DataFrame:
         benchmarks = self.sites[[*KEYS, "benchmark", "benchmark_se"]].dropna(subset="benchmark")
-        return self._estimates[_ESTIMATE].merge(benchmarks, on=KEYS)
+        return _complete(self._estimates[_ESTIMATE].merge(benchmarks, on=KEYS), KEYS[:2])
 
     @cached_property
     def predicted_functions(self) -> pd.DataFrame:
@@ -134,6 +138,11 @@ class Findings:
         return function_table(self._function_scores, ["task", "hypothesis"])
 
     @property
+    def matching(self) -> pd.DataFrame:
+        """How well the reweighted profiles have each described target's means and shares."""
+        return match_table(self.layout.matches)
+
+    @property
     def exclusions(self) -> pd.DataFrame:
         rows = self.sites[self.sites["excluded"] != ""]
         table = rows[KEYS].assign(reason=rows["excluded"], still_scored=rows["benchmark"].notna())
@@ -145,17 +154,27 @@ class Findings:
         return self.layout.notes + unknown + design_notes(self.sites, self.study)
 
     def of_task(self, task: str) -> pd.DataFrame:
-        """The `estimates` as they are scored, with ratios as logarithms."""
-        return self._scored[self._scored["task"] == task]
+        """The `estimates` of methods that apply to all hypotheses, with ratios as logarithms."""
+        return _complete(self._scored[self._scored["task"] == task], ["task"])
 
     def by_hypothesis(self, task: str) -> pd.DataFrame:
-        return scores_by_hypothesis(self.of_task(task), self.study.alpha)
+        own = self._scored[self._scored["task"] == task]
+        return scores_by_hypothesis(own, self.study.alpha)
 
     def scores(self, task: str) -> pd.DataFrame:
-        return overall_scores(self.by_hypothesis(task))
+        by_hypothesis = self.by_hypothesis(task)
+        comparable = by_hypothesis["method"].isin(self.of_task(task)["method"])
+        return overall_scores(by_hypothesis[comparable])
 
     def differences(self, task: str) -> pd.DataFrame:
         """Each method against the site mean, and against the default MetaHunt."""
         return pd.concat(
             [differences(self.of_task(task), name) for name in ("site_mean", "metahunt")]
         )
+
+
+def _complete(estimates: pd.DataFrame, within: list[str]) -> pd.DataFrame:
+    """Without methods that predicted only some cases, since their scores could not be compared."""
+    counts = estimates.groupby([*within, "method"])["site"].transform("size")
+    most = counts.groupby([estimates[key] for key in within]).transform("max")
+    return estimates[counts == most].reset_index(drop=True)

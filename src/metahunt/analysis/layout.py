@@ -1,9 +1,10 @@
 """All that is settled before any outcome is used: sites, targets, their profiles and grids."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from metahunt.core.seeds import derive_seed
-from metahunt.sites.aggregates import SiteProfile
+from metahunt.sites.aggregates import SiteProfile, SiteResult
 from metahunt.sites.basis import SharedBasis
 from metahunt.sites.grid import SharedGrid
 
@@ -26,6 +27,10 @@ class Layout:
     filled: dict[str, dict[str, int]] = field(default_factory=dict)
     # By covariate and level: its value label, or how the data spell it.
     labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    # The results of sites that have only a row in a published table. They need no fitting.
+    published: list[SiteResult] = field(default_factory=list)
+    # How well each described target's grid has its means and shares.
+    matches: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def targets(self) -> list[str]:

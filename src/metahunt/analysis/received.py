@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from metahunt.analysis.layout import Layout
+from metahunt.analysis.published import PublishedSites, read_published_sites, with_published
 from metahunt.core.errors import InputError, listing
 from metahunt.exchange.plain_tables import read_plain_sites
 from metahunt.exchange.protocol import Protocol, read_protocol
 from metahunt.exchange.summary import Summary, read_summaries
+from metahunt.participants.published import Coding
 from metahunt.participants.site_names import refuse_twins
 from metahunt.sites.aggregates import SiteResult
+from metahunt.sites.described import match_notes
 from metahunt.study.settings import DataSettings
 
 
@@ -43,7 +46,10 @@ def source_summaries(
     return sources, [note] if own else []
 
 
-def receive(protocol: Protocol, summaries: Sequence[Summary]) -> tuple[Layout, list[SiteResult]]:
+def receive(
+    protocol: Protocol, summaries: Sequence[Summary], published: Sequence[Path] = ()
+) -> tuple[Layout, list[SiteResult]]:
+    """`published` are tables of the results of sites that sent no summary."""
     assert protocol.grid is not None
     study, new = protocol.study, sorted(profile.name for profile in protocol.targets)
     sources, notes = source_summaries(summaries, new, study)
@@ -56,6 +62,20 @@ def receive(protocol: Protocol, summaries: Sequence[Summary]) -> tuple[Layout, l
         study.seed,
         study.validation_sites,
         targets_have_own_file=protocol.targets_have_own_file,
-        notes=notes,
+        notes=notes + match_notes(protocol.matches),
+        matches=protocol.matches,
     )
-    return layout, [result for summary in sources for result in summary.results]
+    results = [result for summary in sources for result in summary.results]
+    answered = {(result.site, result.hypothesis) for result in results}
+    return with_published(layout, _published_sites(protocol, published), answered, study), results
+
+
+def _published_sites(protocol: Protocol, files: Sequence[Path]) -> PublishedSites:
+    study = protocol.study
+    expecting = [name for name, own in study.hypotheses.items() if own.published]
+    if not files:
+        note = f"The published results of {listing(expecting)} were not given (--published)."
+        return PublishedSites(notes=[note] if expecting else [])
+    kinds = {name: name in protocol.categorical for name in study.all_covariates}
+    tables = dict.fromkeys(expecting or study.hypotheses, files)
+    return read_published_sites(tables, study, Coding(kinds, protocol.labels))

@@ -51,7 +51,11 @@ def grid(
     if target:
         study = study.changed(targets=study.targets.changed(sites=list(target)))
     table = out.with_suffix(".grid.csv")
-    inputs = [Path(study_file), *study.data.path, *filter(None, [study.targets.path])]
+    inputs = [
+        Path(study_file),
+        *study.data.path,
+        *filter(None, [study.targets.path, study.targets.reference]),
+    ]
     refuse_overwrite([out, table], inputs)
     protocol = maximin_protocol(study) if maximin else grid_protocol(study, private=not exact_rows)
     is_ours = table.is_file() and _holds_a_grid(table, out, protocol)

@@ -57,8 +57,8 @@ def check(study_file: str, data: Path | None, details: Path | None) -> None:
     study = load_analysis(study_file, data)
     with data_file(study) as source:
         rows, layout = prepare(source, study, for_fitting=False)
-        notes = undeclared_cluster_notes(source, study, rows.unused)
-    results = list(site_results(rows, layout, study, fit=False))
+        notes = undeclared_cluster_notes(source, study.with_rows(), rows.unused)
+    results = [*site_results(rows, layout, study, fit=False), *layout.published]
     found = Check(study, rows, layout, results_frame(results), notes)
     brief, full = found.text(brief=True), found.text(brief=False)
     click.echo(brief)

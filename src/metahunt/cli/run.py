@@ -52,6 +52,7 @@ def run(arguments: tuple[str, ...], data: Path | None, **keys: Any) -> None:
 @_arguments("[SUMMARIES]...")
 @click.option("--values", type=FILE, multiple=True, help="A table of function values on the grid.")
 @click.option("--sites", type=FILE, multiple=True, help="A table of those sites' covariates.")
+@click.option("--published", type=FILE, multiple=True, help="A table of further sites' results.")
 @click.option("--target-data", type=FILE, help="Maximin only: the target's covariate rows.")
 @workflow_options("results/NAME-federated")
 def predict(
@@ -59,6 +60,7 @@ def predict(
     arguments: tuple[str, ...],
     values: tuple[Path, ...],
     sites: tuple[Path, ...],
+    published: tuple[Path, ...],
     target_data: Path | None,
     **keys: Any,
 ) -> None:
@@ -72,16 +74,17 @@ def predict(
     names, options = _split(arguments)
     protocol = read_document(protocol_file, "protocol")
     is_maximin = protocol["estimator"] == "maximin"
-    if bool(values) != bool(sites) or (values if is_maximin else target_data):
+    if bool(values) != bool(sites) or (values + published if is_maximin else target_data):
         raise InputError(
-            "--values and --sites go together, for a grid protocol; --target-data is for a "
-            "maximin one."
+            "--values and --sites go together. They and --published are for a grid protocol; "
+            "--target-data is for a maximin one."
         )
     received = {
         "protocol": protocol_file,
         "summaries": summary_files(map(Path, names), protocol_file),
         "values": values,
         "sites": sites,
+        "published": published,
         "target_data": target_data,
     }
     keys |= {"estimator": "maximin" if is_maximin else "metahunt", "received": received}

@@ -8,6 +8,7 @@ import pandas as pd
 
 from metahunt.core.errors import InputError, listing
 from metahunt.exchange.documents import read_document, write_document
+from metahunt.exchange.targets import described_targets
 from metahunt.participants.table import Participants, categorical_covariates
 from metahunt.participants.targets import study_covariates, study_targets
 from metahunt.sites.aggregates import SiteProfile, site_profile
@@ -29,6 +30,7 @@ class Protocol:
     levels: dict[str, list[str]] = field(default_factory=dict)  # those with a maximin indicator
     labels: dict[str, dict[str, str]] = field(default_factory=dict)  # by covariate and level
     checksum: str = ""  # of the file that it was read from
+    matches: list[dict[str, Any]] = field(default_factory=list)  # of the described targets
 
     def private(self) -> "Protocol":
         """As a site reads it: with the gate shut, whatever the coordinator chose for the target."""
@@ -37,26 +39,41 @@ class Protocol:
 
 def grid_protocol(study: Study, private: bool) -> Protocol:
     study.require_horizons()
+    _refuse_tables(study, "A protocol asks sites about their rows")
     study = _with_private_grid(study, private)
-    targets = study_targets(study)
-    if targets is None:
+    if not study.targets:
         raise InputError(
             "There is no target to build a grid for. Pass its covariates with --data FILE, name a "
             "site with --target NAME, or add targets to the study file."
         )
+    targets = study_targets(study)
+    described, reference = described_targets(study, targets.sites if targets else [])
+    categorical = {name for profile in described.profiles.values() for name in profile.shares}
+    profiles, grid = [*described.profiles.values()], described.grids
+    labels = _common_labels(reference, study.changed(site_covariates=[])) if reference else {}
+    if targets:
+        categorical |= {*categorical_covariates(targets, study)}
+        profiles += [site_profile(name, rows, study) for name, rows in targets.by_site()]
+        for name, own in _common_labels(targets, study).items():
+            labels[name] = labels.get(name, {}) | own
     return Protocol(
         "metahunt",
         _for_every_site(study),
-        categorical_covariates(targets, study),
-        [site_profile(name, rows, study) for name, rows in targets.by_site()],
-        shared_grid(targets, study),
+        [name for name in study.all_covariates if name in categorical],
+        profiles,
+        shared_grid(targets, study, grid) if targets else SharedGrid.of(grid),
         targets_have_own_file=study.targets.path is not None,
-        labels=_common_labels(targets, study),
+        labels=labels,
+        matches=described.matches,
     )
 
 
 def maximin_protocol(study: Study) -> Protocol:
     _refuse_designs(study)
+    _refuse_tables(study, "Maximin effects need regressions on participants' rows")
+    keys = [f"hypotheses.{name}.published" for name, own in study.hypotheses.items() if own.table]
+    if keys := keys + ["targets.described"] * bool(study.targets.described):
+        raise InputError(f"Maximin effects need participants' rows, so remove {keys[0]}.")
     targets = study_targets(study)
     example = (targets or study_covariates(study)).population()
     study = _with_private_grid(study, True)
@@ -79,6 +96,7 @@ def write_protocol(path: Path, protocol: Protocol) -> None:
         "targets_have_own_file": protocol.targets_have_own_file,
         "levels": protocol.levels,
         "labels": protocol.labels,
+        "matches": protocol.matches,
         "grid": protocol.grid and protocol.grid.to_dict(),
     }
     write_document(path, "protocol", content)
@@ -119,6 +137,7 @@ def _from_content(content: dict[str, Any], path: Path) -> Protocol:
         content.get("levels", {}),
         content.get("labels", in_grid),
         content["checksum"],
+        content.get("matches", []),
     )
 
 
@@ -141,6 +160,13 @@ def _refuse_designs(study: Study) -> None:
                 f"weighted rows, so they cannot use {listing(keys)}, which {name} has. Use "
                 "`metahunt run`, or a study file without them."
             )
+
+
+def _refuse_tables(study: Study, reason: str) -> None:
+    if tables := [name for name, own in study.hypotheses.items() if not own.outcome]:
+        raise InputError(
+            f"{reason}, but {listing(tables)} has only published results. Use `metahunt run`."
+        )
 
 
 def _with_private_grid(study: Study, private: bool) -> Study:
@@ -170,5 +196,5 @@ def _for_every_site(study: Study) -> Study:
         data=data,
         targets=Targets(study_size=study.targets.study_size),
         batches=Batches(),
-        hypotheses={name: own.changed(data=None) for name, own in study.hypotheses.items()},
+        hypotheses={name: own.without_files() for name, own in study.hypotheses.items()},
     )

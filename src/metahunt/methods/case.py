@@ -57,6 +57,8 @@ class Case:
     functions: Array  # sources × the target's grid; no columns for methods that need rows
     grid_weights: Array
     fit: Callable[[], Fit]  # reuses each source's own work from target to target
+    # A held-out site's published variance, where that is all that is known of its size.
+    published_noise: float | None = None
 
     @property
     def sources(self) -> list[str]:
@@ -65,7 +67,8 @@ class Case:
     @property
     def target_noise(self) -> float:
         """The sampling variance of the estimate that a study at the target would obtain."""
-        return float(np.median(self.variances * self.sizes)) / self.target_size
+        typical = float(np.median(self.variances * self.sizes)) / self.target_size
+        return self.published_noise or typical
 
     @property
     def has_functions(self) -> bool:
@@ -187,6 +190,11 @@ class RowMethod(Method):
         self.site_covariates, self.grid = site_covariates, grid
         self._participants = participants
         self._encoded: dict[tuple[str, ...], PooledRows] = {}
+        self._sites = set(participants.sites)
+
+    def applies_to(self, case: Case) -> bool:
+        """Not to a described target, nor where a source has only a published result."""
+        return case.target in self._sites and all(r.values is not None for r in case.results)
 
     def rows(self, hypothesis: str, task: str) -> PooledRows:
         names = tuple(self.study.covariates_of(hypothesis, task))

@@ -28,7 +28,9 @@ class Forecast:
 
     def prediction(self, alpha: float) -> Prediction:
         case, average = self.case, self.predictive.average()
-        study = self.predictive.study(case.target_size).interval(alpha)
+        noise = case.published_noise
+        noisy = average.with_noise(noise) if noise else self.predictive.study(case.target_size)
+        study = noisy.interval(alpha)
         interval = average.interval(alpha) if case.is_new else study
         function, outside = self.predictive.values(), ", ".join(case.outside())
         details: dict[str, Any] = {"outside": outside}

@@ -11,13 +11,21 @@ from metahunt.methods.case import Case, Method, Prediction
 
 
 class SiteMean(Method):
-    """The random-effects mean of the sources' functions, each averaged over the target's grid."""
+    """The random-effects mean of the sources' functions, each averaged over the target's grid.
+
+    A source without a function counts by its estimate.
+    """
 
     label = "Site mean"
     in_talk = False
 
+    def applies_to(self, case: Case) -> bool:
+        return True
+
     def predict_one(self, case: Case) -> Prediction:
-        fit = MetaRegression().fit(None, case.functions @ case.grid_weights, case.variances)
+        averages = case.functions @ case.grid_weights
+        averages = np.where(np.isnan(averages), case.estimates, averages)
+        fit = MetaRegression().fit(None, averages, case.variances)
         for_study = fit.predict_interval(None, self.alpha, case.target_noise)
         interval = fit.predict_interval(None, self.alpha) if case.is_new else for_study
         function = np.average(case.functions, axis=0, weights=1 / (case.variances + fit.tau2_))

@@ -10,6 +10,13 @@ from typing import Any
 from metahunt.core.errors import InputError, suggestion
 from metahunt.participants.column import Column
 from metahunt.participants.formats.compressed import bare_name
+from metahunt.participants.published_roles import (
+    is_result,
+    is_trait,
+    published_keys,
+    published_scale,
+    site_candidates,
+)
 from metahunt.participants.reading import read_table
 from metahunt.participants.roles import Roles, Variable, guess_roles
 from metahunt.participants.stacking import File, Stack
@@ -31,8 +38,8 @@ def draft_study(
     given = list(filter(None, [site, treatment, *outcomes]))
     columns = _read_columns(data, given, site, Data(**options))
     variables = {name: Variable.of(column) for name, column in columns.items()}
-    roles = guess_roles(variables, site, treatment, outcomes)
     path = Path(os.path.relpath(data.resolve(), destination.resolve().parent)).as_posix()
+    keys = {} if treatment or outcomes else published_keys(variables)
     lines = [
         "# Drafted from the columns. The roles are guesses: read them, then run `metahunt check`.",
         f"name: {_quoted(bare_name(data))}",
@@ -40,9 +47,22 @@ def draft_study(
         f"  path: {_quoted(path)}  # relative to this file",
         *(f"  {key}: {_quoted(value)}" for key, value in options.items()),
         "  # missing: [-99]  # codes that mean no answer",
-        f"site: {_quoted(roles.site)}  # {variables[roles.site].count} sites"
-        if roles.site
-        else f"# site: COLUMN  # required; or draft again with --site. {_choices(roles, 'site')}",
+        *(
+            _published_lines(keys, site, variables)
+            if keys
+            else _participant_lines(
+                guess_roles(variables, site, treatment, outcomes), columns, variables
+            )
+        ),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _participant_lines(
+    roles: Roles, columns: dict[str, Column], variables: dict[str, Variable]
+) -> list[str]:
+    return [
+        _site_line(roles.site, roles.candidates.get("site", []), variables),
         "",
         *_covariate_lines(roles, columns, variables),
         "",
@@ -51,7 +71,38 @@ def draft_study(
         "# randomised: true  # if arms were assigned at random within each site",
         "# targets: {path: new_sites.csv}  # sites to predict; or {sites: [NAME]} to hold one out",
     ]
-    return "\n".join(lines) + "\n"
+
+
+def _published_lines(
+    keys: dict[str, str], site: str | None, variables: dict[str, Variable]
+) -> Iterator[str]:
+    labels = site_candidates(variables)
+    site = site or next((name for name in labels if not is_trait(name)), None)
+    others = [n for n, own in variables.items() if n != site and own.count > 1 and not is_result(n)]
+    traits = [name for name in others if is_trait(name)]
+    yield _site_line(site, labels or others, variables)
+    yield ""
+    yield "# What may explain differences between sites. Never a result."
+    yield f"site_covariates: {_quoted(traits)}"
+    if rest := [name for name in others if name not in traits]:
+        yield f"#   Add those that were known before the results: {_listed(rest)}"
+    yield ""
+    yield "hypotheses:"
+    yield "  main:  # published results, with one row for each site"
+    yield from (f"    {key}: {_quoted(own)}" for key, own in (keys | published_scale(keys)).items())
+    if "treated_events" in keys:
+        yield "    # scale: ratio  # or odds_ratio; without it, the difference in risk"
+    yield ""
+    values = ", ".join(f"{_quoted(name)}: VALUE" for name in traits)
+    yield f"# targets: {{described: {{new: {{{values}}}}}}}  # a site to predict"
+
+
+def _site_line(site: str | None, candidates: list[str], variables: dict[str, Variable]) -> str:
+    if site:
+        return f"site: {_quoted(site)}  # {variables[site].count} sites"
+    return (
+        f"# site: COLUMN  # required; or draft again with --site. Candidates: {_listed(candidates)}"
+    )
 
 
 def _read_columns(path: Path, given: list[str], site: str | None, data: Data) -> dict[str, Column]:

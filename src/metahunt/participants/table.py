@@ -136,7 +136,7 @@ def read_participants(
     is_whole = outcomes and lone_site is None
     recoder = Recoder(study, is_whole, partial(_target_column, study), known, notes)
     stack, sites = _with_sites(Stack(files, known), recoder)
-    table = _Table(stack, recoder, {"site": sites})
+    table = TypedColumns(stack, recoder, {"site": sites})
     kinds = categorical_covariates(like, study) if like else categorical
     for name in study.all_covariates:
         table.add_covariate(name, kinds, (labels or {}).get(name))
@@ -193,7 +193,7 @@ def _with_sites(stack: Stack, recoder: Recoder) -> tuple[Stack, pd.Series]:
 
 
 @dataclass
-class _Table:
+class TypedColumns:
     """The participants' columns, as they are typed."""
 
     stack: Stack

@@ -41,9 +41,20 @@ def read_targets(
     return targets
 
 
+def read_reference(study: DataSettings, sources: Participants | None) -> Participants | None:
+    """The rows of `targets.reference`, which need only the participants' covariates."""
+    if study.targets.reference is None:
+        return None
+    paths, study = existing_files(study.targets.reference), study.changed(site_covariates=[])
+    rows, _ = read_participants(paths, study, outcomes=False, lone_site="reference", like=sources)
+    if sources:
+        refuse_unseen_levels(sources, rows, study)
+    return rows
+
+
 def study_targets(study: DataSettings) -> Participants | None:
     """For a coordinator, who may have no rows but the targets'."""
-    if not study.targets:
+    if not (study.targets.path or study.targets.sites):
         return None
     return read_targets(study, None if study.targets.path else study_covariates(study))
 

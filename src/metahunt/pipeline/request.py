@@ -36,11 +36,19 @@ class Received(Settings):
     summaries: list[Location] = []
     values: list[Location] = []
     sites: list[Location] = []
+    published: list[Location] = []
     target_data: Location | None = None
 
     def files(self) -> list[Path]:
         optional = [self.target_data] if self.target_data else []
-        return [self.protocol, *self.summaries, *self.values, *self.sites, *optional]
+        return [
+            self.protocol,
+            *self.summaries,
+            *self.values,
+            *self.sites,
+            *self.published,
+            *optional,
+        ]
 
 
 @dataclass

@@ -96,8 +96,13 @@ class SharedGrid:
         )
 
 
-def shared_grid(targets: Participants, study: DesignSettings) -> SharedGrid:
-    grids = {}
+def shared_grid(
+    targets: Participants,
+    study: DesignSettings,
+    described: Mapping[str, tuple[pd.DataFrame, Array]] | None = None,
+) -> SharedGrid:
+    """`described` holds the grids of targets that have no rows."""
+    grids = dict(described or {})
     for name, site in targets.by_site():
         if study.grid.private and len(site.frame) < study.limits.min_site_size:
             raise InputError(

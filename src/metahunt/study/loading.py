@@ -22,7 +22,7 @@ ANALYSES: dict[str, type[AnyStudy]] = {
 }
 NO_DATA = "The study names no data. Add data: {path: FILE}, or pass --data FILE."
 DEFAULT_STUDY = BUNDLE / "config" / "config.yaml"
-_PATH_KEYS = ("path", "pilot")
+_PATH_KEYS = ("path", "pilot", "reference")
 
 
 class _StudyLoader(yaml.SafeLoader):
@@ -149,7 +149,7 @@ def _anchored(settings: Any, folder: Path, section: str = "") -> Any:
         return settings
     return {
         key: absolute(value)
-        if section in ("data", "targets") and key in _PATH_KEYS
+        if section in ("data", "targets", "published") and key in _PATH_KEYS
         else _anchored(value, folder, key)
         for key, value in settings.items()
     }

@@ -1,5 +1,6 @@
 """Checks that no column has two roles that contradict each other."""
 
+from numbers import Real
 from typing import TYPE_CHECKING
 
 from metahunt.core.errors import listing, suggestion
@@ -10,7 +11,9 @@ if TYPE_CHECKING:
 
 
 def check_roles(study: "DataSettings") -> None:
-    for name, hypothesis in study.hypotheses.items():
+    _check_tables(study)
+    _check_descriptions(study)
+    for name, hypothesis in study.with_rows().hypotheses.items():
         treatment, set_aside = hypothesis.treatment, hypothesis.not_for_effect
         if len({study.site, hypothesis.outcome, treatment}) < 3:
             raise ValueError(f"hypotheses.{name}: site, treatment and outcome must differ.")
@@ -52,6 +55,42 @@ def _check_design(study: "DataSettings", name: str) -> None:
             f"cluster: {study.site!r} is the site, and sites are always treated as clusters. Name "
             "the groups within each site, or remove the key."
         )
+
+
+def _check_tables(study: "DataSettings") -> None:
+    if study.covariates and not study.with_rows().hypotheses:
+        raise ValueError(
+            "covariates are participants', and a table of published results has none. List "
+            f"{listing(study.covariates)} under site_covariates."
+        )
+    for key in ("weights", "cluster", "strata"):
+        if getattr(study, key) and not study.with_rows().hypotheses:
+            raise ValueError(f"{key} needs participants' rows. Published results have none.")
+    for name, hypothesis in study.hypotheses.items():
+        if hypothesis.table is None:
+            continue
+        for column in hypothesis.table.result_columns().values():
+            if folded(column) == folded(study.site):
+                raise ValueError(f"hypotheses.{name}: {column!r} names the site, not a result.")
+        for key, column in hypothesis.table.result_columns().items():
+            if key not in ("n", "treated_n", "control_n"):  # these are known beforehand
+                _refuse_outcome_as_covariate(study, column)
+        if (task := study.published_task(name)) not in study.tasks:
+            raise ValueError(f"hypotheses.{name} has {task} results, but tasks leaves that out.")
+
+
+def _check_descriptions(study: "DataSettings") -> None:
+    for target, description in study.targets.described.items():
+        place = f"targets.described.{target}"
+        for name, given in description.items():
+            if name not in study.all_covariates:
+                hint = "The study has none."
+                hint = suggestion(name, study.all_covariates) if study.all_covariates else hint
+                raise ValueError(f"{place}: {name!r} is no covariate. {hint}")
+            if not isinstance(given, str | Real | dict) or given in ("", {}):
+                raise ValueError(f"{place}.{name} needs a mean, a level, or {{LEVEL: SHARE}}.")
+        if lacking := [name for name in study.site_covariates if name not in description]:
+            raise ValueError(f"{place} lacks the site covariate {listing(lacking)}. Add its value.")
 
 
 def _refuse_outcome_as_covariate(study: "DataSettings", outcome: str) -> None:

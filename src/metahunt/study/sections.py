@@ -19,6 +19,7 @@ from metahunt.study.base import (
     one_or_more,
 )
 from metahunt.study.estimand import Scale
+from metahunt.study.reported import Reported
 
 Task = Literal["causal", "prediction"]
 TASKS: tuple[Task, ...] = ("causal", "prediction")
@@ -90,8 +91,17 @@ class Column(Settings):
 DESIGN_KEYS = ("weights", "cluster", "strata")
 
 
-class Hypothesis(Settings):
-    outcome: Name
+class Published(Data, Reported):
+    """A table with one row for each site. Columns that are not named are called as their keys."""
+
+    site: Name | None = None
+    """The column that names the site, if it is not the study's."""
+
+
+class Hypothesis(Reported):
+    """Of participants' rows, with an outcome; or of a published table, with its columns."""
+
+    outcome: str = ""
     treatment: Name | None = None
     treated: Codes = []
     control: Codes = []
@@ -101,6 +111,8 @@ class Hypothesis(Settings):
     benchmark: Literal["difference", "adjusted"] | None = None
     not_for_effect: Names = []
     data: Data | None = None
+    published: Published | None = None
+    """The results of further sites, which sent no rows."""
     weights: Name | Literal[False] | None = None
     """These three default to the study's. With false, the hypothesis has none."""
     cluster: Name | Literal[False] | None = None
@@ -123,9 +135,42 @@ class Hypothesis(Settings):
         if is_ratio and (self.minus or self.event):
             key = "minus" if self.minus else "event"
             raise ValueError(f"with {key} the result is a difference. Remove scale: {self.scale}.")
-        if is_ratio and not self.treatment:
+        compares = self.treatment if self.outcome else self.own_task() != "prediction"
+        if is_ratio and not compares:
             raise ValueError(f"scale: {self.scale} needs a treatment.")
         return self
+
+    @model_validator(mode="after")
+    def _is_of_rows_or_of_a_table(self) -> Self:
+        given = self.model_dump(exclude_defaults=True)
+        of_table = [key for key in given if key in Reported.model_fields]
+        of_rows = [key for key in given if key not in (*of_table, "data", "scale")]
+        if not self.outcome and not self.result_columns():
+            raise ValueError("outcome is required; or, for published results, estimate and se.")
+        if self.outcome and of_table:
+            raise ValueError(
+                f"outcome is for participants' rows, and {of_table[0]} for a table of results. To "
+                f"use both, put {of_table[0]} under published, with the table's path."
+            )
+        if not self.outcome and of_rows:
+            raise ValueError(f"{of_rows[0]} needs participants' rows, and so an outcome.")
+        if self.table and self.table.log is not None and self.scale == "difference":
+            raise ValueError("log is for scale: ratio or odds_ratio.")
+        if self.published and self.published.own_task() == "causal" and not self.treatment:
+            raise ValueError("the published results are effects, so the rows need a treatment.")
+        return self
+
+    def without_files(self) -> Self:
+        """It keeps the names of a published table's columns."""
+        table = self.published and self.published.changed(path=[], url=None, checksum=None)
+        return self.changed(data=None, published=table)
+
+    @property
+    def table(self) -> Published | None:
+        """Its published results, if it has any. Without a path, they are the study's data."""
+        if self.outcome:
+            return self.published
+        return Published.model_construct(**dict(self.data or Data()) | dict(self.part(Reported)))
 
     @model_validator(mode="after")
     def _arms_need_a_treatment(self) -> Self:
@@ -154,16 +199,30 @@ class Hypothesis(Settings):
         return {key: column for key in DESIGN_KEYS if (column := getattr(self, key))}
 
 
+# By covariate: a mean, one level, or each level's share.
+Described = Annotated[dict[str, Any], BeforeValidator(lambda given: given or {})]
+
+
 class Targets(Settings):
-    """New sites to predict, as a file (path), as names in the data (sites), or both."""
+    """New sites to predict: as a file (path), as names in the data (sites), or described."""
 
     path: Location | None = None
     sites: Names = []
+    described: dict[Name, Described] = Field({}, max_length=500)
+    """By target and covariate: a mean, one level, or each level's share."""
+    reference: Location | None = None
+    """Rows to reweight to each description, in place of the sources'."""
     study_size: int | None = Field(None, ge=2)
     """The size of the study that study_lower and study_upper are for."""
 
+    @model_validator(mode="after")
+    def _reference_is_used(self) -> Self:
+        if self.reference and not self.described:
+            raise ValueError("reference is only for described targets. For rows, use path.")
+        return self
+
     def __bool__(self) -> bool:
-        return bool(self.path or self.sites)
+        return bool(self.path or self.sites or self.described)
 
 
 class Grid(Settings):

@@ -55,7 +55,7 @@ class DesignSettings(Settings):
 
     @model_validator(mode="after")
     def _hypotheses_inherit_the_design(self) -> Self:
-        for name, own in self.hypotheses.items():
+        for name, own in self.with_rows().hypotheses.items():
             unset = [key for key in DESIGN_KEYS if getattr(own, key) is None]
             self.hypotheses[name] = own.changed(**{key: getattr(self, key) for key in unset})
         return self
@@ -63,7 +63,7 @@ class DesignSettings(Settings):
     @property
     def population_weights(self) -> str | None:
         """The column that weighs profiles and grids, which all hypotheses share."""
-        own = {hypothesis.weights or None for hypothesis in self.hypotheses.values()}
+        own = {hypothesis.weights or None for hypothesis in self.with_rows().hypotheses.values()}
         return self.weights or (own.pop() if len(own) == 1 else None)
 
     @property
@@ -76,8 +76,20 @@ class DesignSettings(Settings):
         return [task for task in TASKS if self.hypotheses_of(task)]
 
     def tasks_of(self, hypothesis: str) -> list[str]:
+        if not self.hypotheses[hypothesis].outcome:
+            return [task for task in self.tasks if task == self.published_task(hypothesis)]
         treated = self.hypotheses[hypothesis].treatment is not None
         return [task for task in TASKS if task in self.tasks and (treated or task != "causal")]
+
+    def published_task(self, hypothesis: str) -> str:
+        """Published estimates are effects, unless the study has none or says otherwise."""
+        own = self.hypotheses[hypothesis]
+        has_effect = "causal" in self.tasks and (own.treatment or not own.outcome)
+        return (own.table and own.table.own_task()) or ("causal" if has_effect else "prediction")
+
+    def with_rows(self) -> Self:
+        """Without the hypotheses that have only a published table."""
+        return self.changed(hypotheses={n: h for n, h in self.hypotheses.items() if h.outcome})
 
     def hypotheses_of(self, task: str) -> list[str]:
         return [name for name in self.hypotheses if task in self.tasks_of(name)]
@@ -132,8 +144,10 @@ class DataSettings(DesignSettings):
     def input_files(self) -> list[Path]:
         """The user's own files that the study reads."""
         sections = [self.data, *(own.data for own in self.hypotheses.values() if own.data)]
+        sections += [own.published for own in self.hypotheses.values() if own.published]
         files = [file for section in sections for file in section.files()]
-        files += existing_files(self.targets.path) if self.targets.path else []
+        for path in filter(None, [self.targets.path, self.targets.reference]):
+            files += existing_files(path)
         return list(dict.fromkeys(files))
 
 

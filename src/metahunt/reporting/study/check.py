@@ -14,6 +14,8 @@ from metahunt.core.files import content_hash, write_text
 from metahunt.estimators.conformal import sites_needed
 from metahunt.participants.table import Participants
 from metahunt.reporting.tables import as_text
+from metahunt.sites.aggregates import results_frame
+from metahunt.sites.described import match_table
 from metahunt.study.settings import Study
 
 # The brief text fits two screens, whatever the study's size.
@@ -37,17 +39,24 @@ class Check:
 
     def _paragraphs(self, brief: bool) -> Iterator[str]:
         study, layout = self.study, self.layout
+        people = len(self._population.frame)
         yield (
-            f"{study.name}: {len(self._population.frame):,} participants, {len(layout.sources)} "
-            f"source sites and {len(layout.new)} new targets."
+            f"{study.name}: {f'{people:,} participants' if people else 'published results'}, "
+            f"{len(layout.sources)} source sites and {len(layout.new)} new targets."
         )
-        for table, kind in ((self._covariates, "covariates"), (self._hypotheses, "hypotheses")):
+        tables = {
+            "covariates": self._covariates,
+            "hypotheses": self._hypotheses,
+            "published results": self._published,
+            "means and shares": match_table(layout.matches).iloc[:, :5].dropna(),
+        }
+        for kind, table in tables.items():
             shown = table[:_MOST_ROWS] if brief else table
             yield (as_text(shown) + _more(len(table) - len(shown), kind)) if len(table) else ""
         fits = (
             len(layout.sources) <= _MOST_ROWS and len(study.hypotheses) <= _MOST_HYPOTHESES_BY_SITE
         )
-        if fits or not brief:
+        if people and (fits or not brief):
             yield "Usable rows (treated/control):\n" + as_text(self._counts())
         yield self._exclusions(brief)
         notes = [*self.notes, *self._design_notes, *layout.notes]
@@ -72,15 +81,37 @@ class Check:
     @cached_property
     def _by_hypothesis(self) -> dict[str, pd.DataFrame]:
         """Each site's result for the first task, which is the causal one where there is one."""
-        first = self.results.drop_duplicates(["hypothesis", "site"]).set_index("site")
-        groups = first.groupby("hypothesis")
-        return {name: groups.get_group(name) for name in self.study.hypotheses}
+        published = {(result.hypothesis, result.site) for result in self.layout.published}
+        first = self.results.drop_duplicates(["hypothesis", "site"])
+        first = first[~first.set_index(["hypothesis", "site"]).index.isin(list(published))]
+        groups = first.set_index("site").groupby("hypothesis")
+        return {name: groups.get_group(name) for name in self.study.with_rows().hypotheses}
+
+    @cached_property
+    def _published(self) -> pd.DataFrame:
+        table = results_frame(self.layout.published)
+        sizes = table["n"].astype(str).where(table["n"] > 0, "")
+        ratios = [
+            h for h in self.study.hypotheses if self.study.hypotheses[h].scale != "difference"
+        ]
+        is_ratio = table["hypothesis"].isin(ratios) & (table["task"] == "causal")
+        table["hypothesis"] = table["hypothesis"].mask(is_ratio, table["hypothesis"] + " (log)")
+        return table[["hypothesis", "site", "estimate", "se"]].assign(
+            **({"n": sizes} if table["n"].any() else {})
+        )
 
     @cached_property
     def _covariates(self) -> pd.DataFrame:
+        names, labels = self.study.all_covariates, self.layout.labels
+        if len(self.rows.frame):
+            covariates = self._population.covariates(names)
+        else:
+            profiles = [self.layout.profiles[site] for site in self.layout.sources]
+            own = [p.means | {name: min(s) for name, s in p.shares.items()} for p in profiles]
+            covariates = pd.DataFrame(own, columns=names)
         rows = [
-            (name, _range(values, self.rows.labels.get(str(name), {})), int(values.isna().sum()))
-            for name, values in self._population.covariates(self.study.all_covariates).items()
+            (name, _range(values, labels.get(str(name), {})), int(values.isna().sum()))
+            for name, values in covariates.items()
         ]
         return pd.DataFrame(rows, columns=["covariate", "values", "missing (filled in by site)"])
 
@@ -109,7 +140,11 @@ class Check:
             treated, sizes = sites["n_treated"].astype("Int64"), sites["n"]
             by_arm = treated.astype(str) + "/" + (sizes - treated).astype(str)
             counts[name] = sizes.astype(str) if treated.isna().all() else by_arm
-        table = pd.DataFrame(counts).reindex(self.layout.sources).fillna("not run")
+        table = (
+            pd.DataFrame(counts)
+            .reindex(sorted({*self.layout.sources} & {*self.rows.sites}))
+            .fillna("not run")
+        )
         return table.rename_axis("site").reset_index(allow_duplicates=True)
 
     def _exclusions(self, brief: bool) -> str:

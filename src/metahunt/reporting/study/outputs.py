@@ -18,6 +18,8 @@ def write_tables(findings: Findings, folder: Path) -> None:
     if findings.layout.new:
         write_csv(folder / "predictions.csv", findings.predictions)
         write_csv(folder / "predicted_functions.csv", findings.predicted_functions)
+    if len(findings.matching):
+        write_csv(folder / "matching.csv", findings.matching)
     for task in findings.tasks:
         caption = f"{note} {task.capitalize()} task of {study.name}:".strip()
         tables = {
