@@ -146,7 +146,9 @@ class Hypothesis(Reported):
         of_table = [key for key in given if key in Reported.model_fields]
         of_rows = [key for key in given if key not in (*of_table, "data", "scale")]
         if not self.outcome and not self.result_columns():
-            raise ValueError("outcome is required; or, for published results, estimate and se.")
+            raise ValueError(
+                "the key 'outcome' is required; for published results, estimate and se."
+            )
         if self.outcome and of_table:
             raise ValueError(
                 f"outcome is for participants' rows, and {of_table[0]} for a table of results. To "
