@@ -89,10 +89,11 @@ def test_sites_that_a_covariate_explains_are_not_wild():
     assert_allclose(model.predict([[0.0], [1.0]], "mean"), [0, 3], atol=0.15)
 
 
-def test_sites_with_few_events_do_not_drag_a_risk_down():
+@pytest.mark.parametrize(("size", "spread"), [(30, 0), (150, 0.4)])
+def test_sites_with_few_events_do_not_drag_a_risk_down(size, spread):
     rng = np.random.default_rng(0)
-    outcomes = rng.random((300, 30)) < 0.04
-    summaries = [Summary(y.mean(), y.var(ddof=1) / 30, 30) for y in outcomes]
+    outcomes = rng.random((300, size)) < 0.04 * rng.lognormal(0, spread, (300, 1))
+    summaries = [Summary(y.mean(), y.var(ddof=1) / size, size) for y in outcomes]
     assert_allclose(fitted(summaries).predict(NOWHERE).average().mean, outcomes.mean(), rtol=0.03)
 
 

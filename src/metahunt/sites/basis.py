@@ -43,17 +43,21 @@ class _Variable:
     def name(self) -> str:
         return self.covariate if self.level is None else f"{self.covariate}={self.level}"
 
-    def standardised(self, values: pd.Series) -> Array:
-        if self.level is not None:
-            matches = (values == self.level).to_numpy(bool, na_value=False)
-            return np.where(values.isna(), 0, matches - self.centre) / self.scale
-        z = (values.to_numpy(float, na_value=self.centre) - self.centre) / self.scale
+    def numbers(self, values: pd.Series) -> Array:
+        """A missing value counts as the centre."""
+        if self.level is None:
+            return values.to_numpy(float, na_value=self.centre)
+        cells = values.to_numpy(object, na_value=None)
+        return np.where(pd.isna(cells), self.centre, cells == self.level)
+
+    def line(self, numbers: Array) -> Array:
+        z = (numbers - self.centre) / self.scale
         return np.clip(z, -_FAR, _FAR) * (1 + np.log(np.maximum(np.abs(z) / _FAR, 1)))
 
-    def wave(self, values: pd.Series, order: int) -> Array:
+    def waves(self, numbers: Array, orders: Array) -> Array:
         assert self.knots is not None and self.ranks is not None
-        ranks = np.interp(values.to_numpy(float, na_value=self.centre), self.knots, self.ranks)
-        return np.sqrt(2) * np.cos(np.pi * order * ranks)
+        ranks = np.interp(numbers, self.knots, self.ranks)
+        return np.sqrt(2) * np.cos(np.pi * ranks[:, None] * orders)
 
 
 class Basis:
@@ -77,7 +81,7 @@ class Basis:
         self.terms = Terms(kinds, np.column_stack([first, second]), orders)
         # A curve keeps only what its straight line lacks, so that the two do not compete.
         self._straight = np.zeros(len(kinds))
-        raw = self._columns(rows)
+        raw = self._columns(rows, len(rows))
         line = raw[:, first] - weights @ raw[:, first]
         slopes = weights @ (raw * line) / np.maximum(weights @ line**2, 1e-12)
         self._straight = np.where(kinds == CURVE, slopes, 0)
@@ -98,26 +102,31 @@ class Basis:
 
     def at_site(self, rows: pd.DataFrame) -> tuple[Array, Array]:
         """The columns whose covariates the site has at all, and their values, with gaps filled."""
-        rows = rows[list(dict.fromkeys(v.covariate for v in self._variables))]
-        has = np.array([rows[v.covariate].notna().any() for v in self._variables], dtype=bool)
+        own = {variable.covariate: rows[variable.covariate] for variable in self._variables}
+        if gappy := [name for name, values in own.items() if values.hasnans]:
+            own |= dict(filled(rows[gappy]))
+        has = np.array(
+            [v.covariate not in gappy or not own[v.covariate].hasnans for v in self._variables],
+            bool,
+        )
         columns = np.flatnonzero(has[self.terms.parents].all(axis=1))
-        return columns, self._columns(filled(rows))[:, columns]
+        return columns, self._columns(own, len(rows))[:, columns]
 
     def on_grid(self, points: pd.DataFrame, weights: Array) -> Grid:
         """A missing value counts as the reference mean."""
-        return Grid(self._columns(points), weights / weights.sum(), self.terms)
+        return Grid(self._columns(points, len(points)), weights / weights.sum(), self.terms)
 
-    def _columns(self, rows: pd.DataFrame) -> Array:
-        terms, matrix = self.terms, np.empty((len(rows), len(self.terms)), order="F")
-        for column, (a, b) in enumerate(terms.parents):
-            variable = self._variables[a]
-            if terms.kinds[column] == LINEAR:
-                matrix[:, column] = variable.standardised(rows[variable.covariate])
-            elif terms.kinds[column] == CURVE:
-                wave = variable.wave(rows[variable.covariate], terms.orders[column])
-                matrix[:, column] = wave - self._straight[column] * matrix[:, a]
-            else:
-                matrix[:, column] = matrix[:, a] * matrix[:, b]
+    def _columns(self, rows: pd.DataFrame | dict[str, pd.Series], count: int) -> Array:
+        terms, matrix = self.terms, np.empty((count, len(self.terms)), order="F")
+        first, second = terms.parents.T
+        for index, variable in enumerate(self._variables):
+            numbers = variable.numbers(rows[variable.covariate])
+            matrix[:, index] = line = variable.line(numbers)
+            if (curves := (terms.kinds == CURVE) & (first == index)).any():
+                waves = variable.waves(numbers, terms.orders[curves])
+                matrix[:, curves] = waves - line[:, None] * self._straight[curves]
+        products = terms.kinds == PRODUCT
+        matrix[:, products] = matrix[:, first[products]] * matrix[:, second[products]]
         return matrix
 
     def _plan(self) -> list[tuple[int, int, int, int]]:

@@ -13,7 +13,7 @@ from metahunt.core.arrays import Array
 
 # A site's standard deviation is one of these multiples of the usual one, with these chances.
 _WILD_FACTORS = np.array([1.0, 7.0, 50.0, 1000.0])
-_WILD_CHANCES = np.array([0.99, 0.007, 0.002, 0.001])
+_WILD_CHANCES = np.array([0.9955, 0.003, 0.001, 0.0005])
 _TARGET_WILD = 1.5, 18.0  # the beta prior of the target's chance of being wild, as 1.5 sites in 18
 TARGET_WILD_FACTOR = 3.0
 
@@ -62,9 +62,9 @@ class TauPrior:
         logs = np.log(mixed / np.sqrt(totals)).sum(axis=1) * (count - 1) / count
         posterior, log_score = normalised(logs + self.log_density(u) + np.log(top))
         chances = posterior @ (densities / mixed)  # factors × sites
-        # Dividing by a site's chance of being tame would widen every site a little for nothing.
         precision = _WILD_FACTORS**-2 @ chances
         chance = ((1 - chances[0]).sum() + _TARGET_WILD[0]) / (count + _TARGET_WILD[1])
+        # Relative to the tamest site, so that ordinary sites are not all widened a little.
         return Wildness(precision.max() / precision, chance, log_score)
 
     def plausible(self, residuals: Array, inflation: Array) -> tuple[float, float, float]:

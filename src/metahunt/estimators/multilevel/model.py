@@ -100,7 +100,11 @@ class Posterior:
             self.shape = Shape(within, informative)
         sizes = sources.sizes[used]
         variances = usable_variances(
-            sources.variances[used], sizes, sources.estimates[used], sources.freedom[used]
+            sources.variances[used],
+            sizes,
+            sources.estimates[used],
+            sources.freedom[used],
+            as_weights=True,
         )
         spread = np.sqrt(np.median(variances * np.nan_to_num(sizes)))
         self._reference, levels, variances = self._at_reference(variances)

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from metahunt.core.arrays import Array
-from metahunt.estimators.multilevel.data import CURVE, Grid
+from metahunt.estimators.multilevel.data import CURVE, PRODUCT, Grid
 from metahunt.estimators.multilevel.shape import DEVIATIONS, Shape
 from metahunt.estimators.multilevel.sparsity import fit_chosen, inherited
 
 _MOST_ENTRIES = 30  # of B, in one fit
 _CURVE_HANDICAP = 3.0  # in χ², when the entries are chosen
+_MISSED_BY_PRODUCTS = 0.25  # of the variance that they do express
+_CONCENTRATED = 2.0  # a step's error lies near the step, where it is larger than on average
 _BANDS = np.array([0, 0.5, 0.88, 1])  # of the posterior of δ, each of which becomes one value
 
 
@@ -30,14 +32,20 @@ class Slopes:
         return cls(np.zeros(terms), none, none, np.zeros(1), np.ones(1))
 
     def beyond_last_curve(self, grid: Grid) -> float:
-        """The variance in the orders that the basis lacks, if curves keep fading as 1 / order."""
-        terms, total = grid.terms, 0.0
+        """A variance for what the basis lacks, judged by its own finest terms.
+
+        Curves are taken to keep fading as 1 / order, and products to be rough sketches.
+        """
+        terms, products = grid.terms, self.means * (grid.terms.kinds == PRODUCT)
+        total = _MISSED_BY_PRODUCTS * products @ grid.covariance @ products
         curves = terms.kinds == CURVE
         for covariate in np.unique(terms.parents[curves, 0]):
             own = np.flatnonzero(curves & (terms.parents[:, 0] == covariate))
             if len(own) >= 3:
                 last = own[len(own) // 2 :]
-                total += np.mean((self.means[last] * terms.orders[last]) ** 2) / len(own)
+                total += (
+                    _CONCENTRATED * np.mean((self.means[last] * terms.orders[last]) ** 2) / len(own)
+                )
         return total
 
 

@@ -8,6 +8,7 @@ unless they differ by more than such noise can explain.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from metahunt.core.arrays import Array
 from metahunt.estimators.precision import filled_sizes, filled_variances
@@ -16,6 +17,8 @@ from metahunt.estimators.precision import filled_sizes, filled_variances
 # rate. Assuming too much costs a little efficiency, whereas too little costs a bias.
 _KURTOSIS = 30.0
 _QUANTILES = (np.arange(5) + 0.5) / 5
+_FEWEST_FOR_TREND = 4
+_CHANCE_F = 4.0  # a trend of two standard errors
 _BORROWED_ROWS = 5.0  # so that a site without events has a variance
 
 
@@ -34,13 +37,34 @@ def moderated(per_row: Array, sizes: Array, freedom: Array | float = np.inf) -> 
     return relative * np.average(per_row / relative, weights=precision)
 
 
-def usable_variances(variances: Array, sizes: Array, estimates: Array, freedom: Array) -> Array:
+def untied(per_row: Array, estimates: Array) -> Array:
+    """Without their trend in the estimates, as far as it is more than chance.
+
+    Where risks really differ, so do their variances, and weights would favour the low risks.
+    """
+    count = len(per_row)
+    if count < _FEWEST_FOR_TREND or per_row.min() <= 0 or not np.ptp(estimates):
+        return per_row
+    # By ranks, so that one imprecise and distant site keeps its large variance.
+    ordered = np.sort(estimates)
+    ranks = ordered.searchsorted(estimates) + ordered.searchsorted(estimates, "right")
+    scores, logs = (own - own.mean() for own in (ndtri(ranks / (2 * count)), np.log(per_row)))
+    trend = scores * (scores @ logs) / (scores @ scores)
+    chance = _CHANCE_F * ((logs - trend) ** 2).sum() / (count - 2)
+    relative = np.exp(logs - trend * max(1 - chance / (trend @ trend + 1e-300), 0))
+    return relative * np.mean(per_row / relative)
+
+
+def usable_variances(
+    variances: Array, sizes: Array, estimates: Array, freedom: Array, *, as_weights: bool = False
+) -> Array:
     """Never missing or 0, and moderated where they come from a known number of rows."""
     variances = filled_variances(variances, filled_sizes(sizes), estimates)
     estimated = np.isfinite(sizes) & ~np.isinf(freedom)
     rows = sizes[estimated]
     freedom = np.nan_to_num(freedom[estimated], nan=np.inf)
-    variances[estimated] = moderated(variances[estimated] * rows, rows, freedom) / rows
+    per_row = moderated(variances[estimated] * rows, rows, freedom)
+    variances[estimated] = (untied(per_row, estimates[estimated]) if as_weights else per_row) / rows
     least = 1e-12 * (estimates.var() + variances.mean()) or 1e-24 * (estimates[0] ** 2 or 1)
     return np.maximum(variances, least)
 
