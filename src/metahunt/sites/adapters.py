@@ -1,13 +1,12 @@
 """Estimators that are handed to scikit-learn and econml through their public attributes."""
 
-from copy import copy
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from metahunt.core.arrays import Array
+from metahunt.sites.forests import quickened
 
 
 class GivenPropensity(ClassifierMixin, BaseEstimator):
@@ -25,27 +24,4 @@ class GivenPropensity(ClassifierMixin, BaseEstimator):
 
 
 def with_quick_trees(model: Any) -> Any:
-    """Forests inspect their tree class five times per tree, which is 40% of a small site's time.
-
-    So a forest's template is swapped for a subclass that knows its parameters' names.
-    """
-    for attribute in ("estimator", "base_estimator"):  # in scikit-learn, and in econml
-        template = vars(model).get(attribute)
-        tree: Any = type(template)
-        if hasattr(template, "min_samples_leaf"):
-            setattr(model, attribute, _quick(tree)(**template.get_params()))
-    return model
-
-
-@cache
-def _quick(tree: Any) -> Any:
-    names = list(tree().get_params())
-
-    class QuickTree(tree):
-        def get_params(self, deep: bool = True) -> dict[str, Any]:
-            return {name: getattr(self, name) for name in names}
-
-        def __sklearn_clone__(self) -> Any:
-            return copy(self)  # only the unfitted template is ever cloned
-
-    return QuickTree
+    return quickened(model)
