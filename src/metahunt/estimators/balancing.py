@@ -6,6 +6,7 @@ from metahunt.core.arrays import Array
 
 TOLERANCE = 0.01  # in roughly standard deviations
 _EXACT, _RELAXED = 1e-4, 0.1  # ridge penalties on the dual
+_AT_ONCE = 250_000  # numbers in targets × covariates × rows; more would leave the cache
 
 
 def balance(X: Array, means: Array, log_base: Array) -> tuple[Array, Array]:
@@ -42,7 +43,7 @@ def _solve_dual(
         todo = np.flatnonzero(np.abs(gradient).max(axis=1) > 1e-6)
         if not len(todo):
             break
-        hessian = (weights[todo, None] * X.T) @ X - achieved[todo, None] * achieved[todo, :, None]
+        hessian = _second_moments(X, weights[todo]) - achieved[todo, None] * achieved[todo, :, None]
         step = np.linalg.solve(hessian + ridge * np.eye(X.shape[1]), gradient[todo, :, None])[
             ..., 0
         ]
@@ -57,3 +58,14 @@ def _solve_dual(
         )
         lengths[todo] = np.where(better, np.minimum(2 * lengths[todo], 1), lengths[todo] / 4)
     return weights, multipliers
+
+
+def _second_moments(X: Array, weights: Array) -> Array:
+    """Σ w x x' for each row of `weights`, in memory that does not grow with the rows."""
+    sums = np.zeros((len(weights), X.shape[1], X.shape[1]))
+    step = max(_AT_ONCE // (len(weights) * X.shape[1]), 100)
+    for start in range(0, len(X), step):
+        part = X[start : start + step]
+        weighted = weights[:, None, start : start + step] * part.T.copy()
+        sums += (weighted.reshape(-1, len(part)) @ part).reshape(sums.shape)
+    return sums

@@ -111,12 +111,8 @@ class CovariateEncoder:
 
     def _matched(self, W: Any) -> tuple[dict[str, Array], int]:
         W = self.as_table(W)
-        if self.by_name and isinstance(W, pd.DataFrame):
-            W = W.rename(columns=str)
-            if missing := [name for name in self.names if name not in W.columns]:
-                raise InputError(f"The new sites lack the covariate {listing(missing)}.")
-            W = W[self.names]
-        columns = _as_columns(W)
+        by_name = self.by_name and isinstance(W, pd.DataFrame)
+        columns = _as_columns(W, self.names if by_name else None)
         if len(columns) != len(self.names):
             raise InputError(
                 f"The new sites have {len(columns)} covariates, but the sources had "
@@ -141,26 +137,17 @@ class CovariateEncoder:
         return np.hstack(parts)
 
 
-def _as_columns(W: Any) -> dict[str, Array]:
-    """Each covariate by name: floats, or text (in an object array) for a category."""
+def _as_columns(W: Any, wanted: list[str] | None = None) -> dict[str, Array]:
+    """Each covariate, or each `wanted` one: floats, or text (in an object array) for a category."""
     if np.ndim(W) not in (1, 2):
         raise InputError("W must have one row per site and one column per site covariate.")
     if isinstance(W, np.ndarray) and W.dtype.kind in "fiub":
         table = (W if W.ndim == 2 else W[:, None]).astype(float)
         columns = {f"w{index}": values for index, values in enumerate(table.T)}
     else:
-        frame = pd.DataFrame(W).infer_objects()
-        frame = frame.rename(columns=str) if isinstance(W, pd.DataFrame) else frame.add_prefix("w")
-        if frame.columns.has_duplicates:
-            raise InputError(
-                f"W has two columns {listing(frame.columns[frame.columns.duplicated()])}."
-            )
-        columns = {
-            str(name): values.to_numpy(float, na_value=np.nan)
-            if pd.api.types.is_numeric_dtype(values)
-            else np.array([_level(value) for value in values], dtype=object)
-            for name, values in frame.items()
-        }
+        columns = _of_frame(
+            W if isinstance(W, pd.DataFrame) else pd.DataFrame(W).add_prefix("w"), wanted
+        )
     for name, values in columns.items():
         gaps = pd.isna(values) if values.dtype == object else ~np.isfinite(values)
         if gaps.any():
@@ -169,6 +156,25 @@ def _as_columns(W: Any) -> dict[str, Array]:
                 "Fill it in, or leave out the site or the covariate."
             )
     return columns
+
+
+def _of_frame(frame: pd.DataFrame, wanted: list[str] | None) -> dict[str, Array]:
+    # A study encodes thousands of small frames, so this makes none: each costs more than the rest.
+    names = [str(name) for name in frame.columns.tolist()]
+    wanted = names if wanted is None else wanted
+    if missing := [name for name in wanted if name not in names]:
+        raise InputError(f"The new sites lack the covariate {listing(missing)}.")
+    if twice := [name for name in dict.fromkeys(wanted) if names.count(name) > 1]:
+        raise InputError(f"W has two columns {listing(twice)}.")
+    series = dict(zip(names, (values for _, values in frame.items()), strict=True))
+    return {name: _of_series(series[name]) for name in wanted}
+
+
+def _of_series(values: pd.Series) -> Array:
+    values = values.infer_objects() if values.dtype == object else values
+    if pd.api.types.is_numeric_dtype(values.dtype):
+        return np.asarray(values.array.to_numpy(float, na_value=np.nan))
+    return np.array([_level(value) for value in values.tolist()], dtype=object)
 
 
 def _level(value: Any) -> str | None:

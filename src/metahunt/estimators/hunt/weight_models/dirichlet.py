@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
 from metahunt.core.arrays import Array, non_negative, positive
 from metahunt.estimators.hunt.hull import Hull
@@ -23,7 +22,10 @@ class FittedDirichlet:
 
     def predict(self, covariates: Array) -> Array:
         X = covariates if self.features is None else self.features(covariates)
-        return softmax(X @ self.coefficients[:, 1:].T + self.coefficients[:, 0], axis=1)
+        # SciPy's softmax takes three times as long, in each of a study's 200,000 candidate fits.
+        logs = X @ self.coefficients[:, 1:].T + self.coefficients[:, 0]
+        alphas = np.exp(logs - logs.max(axis=1, keepdims=True))
+        return alphas / alphas.sum(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True)
