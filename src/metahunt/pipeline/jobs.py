@@ -24,14 +24,6 @@ from metahunt.core.installation import BUNDLE
 
 ERROR_MARK = "Error: "
 TIMING_SUFFIX = ".time.json"
-_PRELOADED = [
-    "metahunt.pipeline.jobs",
-    "metahunt.analysis.findings",
-    "metahunt.reporting.study.figures",
-    "matplotlib.backends.backend_pdf",
-    "sklearn.ensemble",
-    "econml.grf",
-]
 
 
 @dataclass(frozen=True)
@@ -82,7 +74,7 @@ def use_one_thread() -> None:
 
 def _context() -> Any:
     # Forking is unsafe on macOS, and absent on Windows.
-    multiprocessing.set_forkserver_preload(_PRELOADED)
+    multiprocessing.set_forkserver_preload(["metahunt.pipeline.preloaded"])
     return multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
 
 
