@@ -103,15 +103,13 @@ def _holding_out_on_the_targets_grid(layout: Layout, results: list[SiteResult]) 
 def _holding_out_published(layout: Layout, basis: SharedBasis) -> Layout:
     """They borrow the other sites' points, so that no site's model depends on a published table."""
     sites = sorted({r.site for r in layout.published if not r.excluded} - {*layout.held_out})
-    room = max(layout.most_held_out - len(layout.held_out), 0)
-    chosen, _ = validation_sample(sites, room, layout.seed)
-    note = f"Only {len(chosen)} of {len(sites)} published sites are held out (validation_sites)."
+    chosen, sampled = validation_sample(sites, layout.most_held_out, layout.seed)
     weights = basis.on_grid((), basis.reference).weights
     return replace(
         layout,
         held_out=sorted(layout.held_out + chosen),
         grid=_with_matched(layout, chosen, basis.reference, weights),
-        notes=layout.notes + ([note] if len(chosen) < len(sites) else []),
+        notes=layout.notes + [f"Published sites: {note}" for note in sampled],
     )
 
 
