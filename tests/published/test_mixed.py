@@ -89,3 +89,15 @@ def test_a_protocol_needs_reference_rows_only_for_participants_covariates(tmp_pa
     assert "targets.reference" in invoke("grid", study, "--out", out, fails=True)
     invoke("grid", write_study(tmp_path, data={}, covariates=[], **CHANGES), "--out", out)
     assert read_protocol(out).categorical == ["setting"]
+
+
+def test_a_table_for_several_hypotheses_must_say_whose_rows_are_whose(tmp_path):
+    table, published = reported(ROWS)[4:], {"published": {"path": "older.csv"}}
+    second = {"treatment": "treated2", "outcome": "outcome2"}
+    hypotheses = {"first": FIRST | published, "second": second | published}
+    study = write_study(tmp_path, ROWS[ROWS["site"].isin(SENT)], hypotheses=hypotheses, **CHANGES)
+    table.to_csv(tmp_path / "older.csv", index=False)
+    assert "needs a column 'hypothesis'" in invoke("check", study, fails=True)
+    both = pd.concat([table.assign(hypothesis="First"), table[:1].assign(hypothesis="second")])
+    both.to_csv(tmp_path / "older.csv", index=False)
+    assert analysed(study).overall["sites"].tolist() == [7, 5]

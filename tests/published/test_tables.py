@@ -108,6 +108,13 @@ def test_a_site_covariate_counts_and_only_methods_that_apply_run():
     assert mean.tolist() == pytest.approx(expected.tolist(), rel=1e-4)
 
 
+def test_a_held_out_site_without_a_size_is_judged_by_its_own_precision():
+    table = WIDE.assign(sei=WIDE["sei"].mask(WIDE["trial"] == "C", 3))
+    found = studied(table, validation_sites=9).estimates.query("method != 'diff_means'")
+    lengths = (found["upper"] - found["lower"]).groupby(found["site"]).min()
+    assert lengths["C"] > 2 * 1.96 * 3 > 3 * lengths["A"]
+
+
 @needs_shared
 def test_the_bcg_trials():
     results = studied(SHARED / "published" / "bcg.csv", {"estimate": "log_risk_ratio", "se": "se"})
