@@ -57,6 +57,7 @@ SITE_CODE = source_hash(
     "exchange",
     "analysis/preparation.py",
     "analysis/received.py",
+    "analysis/published.py",
     "analysis/layout.py",
     "estimators/maximin",
 )
