@@ -64,7 +64,7 @@ class Check:
         yield "\n".join(shown_notes) + _more(len(notes) - len(shown_notes), "notes")
         results = self.results
         usable = (results["excluded"] == "").groupby([results["hypothesis"], results["task"]]).sum()
-        if usable.min() <= (needed := sites_needed(study.alpha)):
+        if people and usable.min() <= (needed := sites_needed(study.alpha)):
             yield (
                 f"With {usable.min()} usable sites, some intervals will be infinite: alpha "
                 f"{study.alpha:g} needs {needed} besides the target."
