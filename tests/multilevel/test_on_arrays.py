@@ -234,3 +234,7 @@ def test_whole_weights_act_as_repeated_rows():
 def test_the_basis_is_bounded():
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 500))).add_prefix("x")
     assert (len(Basis(wide)), len(Basis(wide, sites=5000))) == (120, 63)
+
+
+def test_cell_means_of_a_yes_no_covariate_get_no_curves():
+    assert Basis(pd.DataFrame({"female": [0, 0, 0.2, 0.6, 1, 1]})).names == ["female"]

@@ -23,6 +23,7 @@ _MAX_LEVELS = 24  # of one category; its rarer levels share what is left
 _MAX_ORDER = 8
 _BEFORE_PRODUCTS = 3  # curves up to this order come before the products
 _KNOTS = 64
+_MOSTLY_PURE = 0.5  # of the weight at exactly 0 or 1
 _REFERENCE_POINTS = 2000
 _FAR = 4.0  # standard deviations; beyond, a value counts by its logarithm
 
@@ -196,9 +197,11 @@ def _variables(name: str, values: pd.Series, weights: Array) -> list[_Variable]:
         ]
     points, mass = shares.index.to_numpy(float), shares.to_numpy()
     centre = float(mass @ points)
-    if len(points) <= 2:
+    # A private grid's points are cell means, among which a 0/1 covariate also takes values between.
+    yes_no = (points[0], points[-1]) == (0, 1) and mass[0] + mass[-1] >= _MOSTLY_PURE
+    if len(points) <= 2 or yes_no:
         # Where the reference has one value, only its size hints at the unit.
-        scale = np.ptp(points) / 2 if len(points) == 2 else max(abs(centre), 1) / 2
+        scale = np.ptp(points) / 2 if len(points) > 1 else max(abs(centre), 1) / 2
         return [_Variable(name, None, centre, scale, 1.0)]
     ranks = mass.cumsum() - mass / 2
     kept = np.unique(np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], _KNOTS)))
