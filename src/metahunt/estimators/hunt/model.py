@@ -32,9 +32,9 @@ from metahunt.estimators.functions import (
 )
 from metahunt.estimators.hunt.calibration import Calibration
 from metahunt.estimators.hunt.intervals import METHODS, ConformalInterval
+from metahunt.estimators.hunt.messages import doubts_about, summary_text
 from metahunt.estimators.hunt.posterior import AverageModel, PosteriorInterval
-from metahunt.estimators.hunt.recipe import Recipe, denoising_choices
-from metahunt.estimators.hunt.selection import choose_recipe, describe
+from metahunt.estimators.hunt.selection import choose_recipe
 from metahunt.estimators.hunt.sources import Sources
 from metahunt.estimators.hunt.weight_models import as_weight_model
 from metahunt.estimators.hunt.weight_models.base import FittedWeights
@@ -44,7 +44,6 @@ from metahunt.estimators.hunt.weight_models.gaussian_process import (
     GaussianProcess,
     ProcessPredictor,
 )
-from metahunt.estimators.hunt.weight_models.regressors import Regressor
 from metahunt.estimators.kernel_priors import Prior, shared_priors
 from metahunt.estimators.labels import by_column, in_one_order, own_labels, placeholder
 from metahunt.estimators.precision import checked_positive, checked_sizes
@@ -153,7 +152,8 @@ class MetaHunt(RegressorMixin, BaseEstimator):
         self.basis_sites_, self.kept_sites_ = bases.sites, bases.kept
         self.bases_ = evaluate_mixtures(bases.mixtures, functions)
         self.weights_, self.converged_ = fit.hull.site_weights, fit.converged
-        self._warn_of_fit(recipe)
+        for message in doubts_about(self, recipe, relative):
+            warnings.warn(message, MetaHuntWarning, stacklevel=2)
         return self
 
     def predict(self, W: Any, functional: Functional = None) -> Array:
@@ -298,21 +298,7 @@ class MetaHunt(RegressorMixin, BaseEstimator):
 
     def summary(self) -> str:
         check_is_fitted(self)
-        sites, points = self.functions_.shape
-        error = np.sqrt((self.weights_ @ self.bases_ - self.functions_) ** 2 @ self.grid_weights_)
-        lines = [
-            f"MetaHunt on {sites} sites and {points} grid points",
-            f"Bases: {self.n_bases_}; denoising: {describe(self.denoise_)}; "
-            f"sites in the hunt: {len(self.kept_sites_)}",
-            f"Mean distance from a site to the hull: {error.mean():.3g}",
-        ]
-        if aliased := self.encoder_.aliased():
-            lines.append(f"Constant or collinear covariates: {listing(aliased)}")
-        if hasattr(self, "coef_"):
-            lines += ["Dirichlet coefficients:", self.coef_.round(3).to_string()]
-        if hasattr(self, "relevance_") and len(self.relevance_):
-            lines += ["Probability that a covariate matters:", self.relevance_.round(2).to_string()]
-        return "\n".join(lines)
+        return summary_text(self)
 
     def _functions(self, covariates: Array) -> Array:
         functions = self.weight_model_.predict(covariates) @ self.bases_
@@ -329,25 +315,6 @@ class MetaHunt(RegressorMixin, BaseEstimator):
             return "split"
         band = simultaneous and len(self.functions_) >= sites_needed(alpha)
         return asked or ("cross" if band or self._calibration.views else self._usual_method)
-
-    def _warn_of_fit(self, recipe: Recipe) -> None:
-        if not self.converged_:
-            _warn(
-                "The Dirichlet likelihood has no maximum here, so its coefficients are unreliable. "
-                "Use fewer bases or covariates, or the default weight model."
-            )
-        if self.n_bases is not None and self.n_bases_ != recipe.count:
-            _warn(
-                f"The sites' functions span {self.n_bases_} bases, so n_bases was lowered to that."
-            )
-        if self.denoise_ not in denoising_choices(self.denoise):
-            _warn("That denoising leaves too few distinct functions, so the fit has none.")
-        unweighted = isinstance(recipe.model, Regressor) and not recipe.model.weight_argument
-        if unweighted and np.ptp(self._calibration.sizes):
-            _warn(
-                f"{type(self.weight_model).__name__} takes no sample_weight, so it counts all "
-                "sites alike. sample_sizes still acts on the intervals, and on denoise='shrink'."
-            )
 
     def _other_sites(self, W: Any, F: Any, name: str, per_site: Any) -> tuple[Array, Array, Any]:
         """Encoded covariates, functions on the fit's grid, and one more argument, row by row."""

@@ -19,9 +19,12 @@ from metahunt.estimators.multilevel.data import CURVE, LINEAR, Terms
 _SIZES = 0.005 * 2.0 ** np.arange(13)  # in standard deviations of the noise
 _TYPICAL = _SIZES[1:-2]
 # A term's size is half, once, twice or four times its kind's typical size: typical × sizes.
-_SLABS = sum(
-    share * np.eye(len(_TYPICAL), len(_SIZES), step)
-    for step, share in enumerate([0.25, 0.45, 0.22, 0.08])
+_SLABS: Array = np.sum(
+    [
+        share * np.eye(len(_TYPICAL), len(_SIZES), step)
+        for step, share in enumerate([0.25, 0.45, 0.22, 0.08])
+    ],
+    axis=0,
 )
 _SHARES = np.array([0.15, 0.5, 0.99])  # of a kind's terms that matter
 _TYPICAL_PRIOR = 1 / (1 + _TYPICAL / 0.3)
@@ -56,12 +59,12 @@ class Sparsity:
         prior, chances = _START / self.terms.orders**2, np.ones(len(score))
         variances = self._variances
         for step in range(_ROUNDS):
-            alone = _cavities(precision, score, prior)
+            precisions, scores = _cavities(precision, score, prior)
             odds = inherited(chances[self.terms.parents]).prod(axis=1)
             odds = np.where(self.terms.kinds == LINEAR, 1, odds)[self._leaders]
-            factors = self._members @ log_factors(*alone, variances)
+            factors = self._members @ log_factors(precisions, scores, variances)
             sizes = size_posterior(factors, self._kinds, odds)[self._groups]
-            matched, doubt = matching_prior(sizes, *alone, variances)
+            matched, doubt = matching_prior(sizes, precisions, scores, variances)
             prior = _damped(prior, matched + least) if step else matched + least
             chances = sizes.sum(axis=1)
         means, root = normal_posterior(precision, score, prior)
@@ -82,8 +85,10 @@ def fit_chosen(
     for _ in range(_ROUNDS):
         if prior is not None:
             alone[:, chosen] = _cavities(joint, scores[chosen], prior)
-        sizes = size_posterior(log_factors(*alone, variances), kinds, odds)
-        matched = matching_prior(sizes[chosen], *alone[:, chosen], variances[chosen])[0]
+        sizes = size_posterior(log_factors(alone[0], alone[1], variances), kinds, odds)
+        matched = matching_prior(
+            sizes[chosen], alone[0, chosen], alone[1, chosen], variances[chosen]
+        )[0]
         prior = matched if prior is None else _damped(prior, matched)
     assert prior is not None
     return normal_posterior(joint, scores[chosen], prior)
