@@ -11,6 +11,7 @@ from metahunt.analysis.description import Description, describe, predicted_funct
 from metahunt.analysis.running import estimate_row, recorded_not_warned, run_methods
 from metahunt.methods.case import RowMethod
 from metahunt.methods.metahunt import Forecast, PublishedMetaHunt, forecasts
+from metahunt.methods.pooled_rows import PooledRows
 from metahunt.methods.registry import chosen_methods
 from metahunt.participants.table import Participants
 
@@ -95,9 +96,10 @@ def row_baselines(cases: Cases, rows: Participants, hypotheses: Iterable[str]) -
     """DR, ebal and Pooled ML, for every target. They alone see participants' rows."""
     parts, wanted = [], list(hypotheses)
     rows = rows.at(list(cases.layout.profiles))
+    encoded: dict[tuple[str, ...], PooledRows] = {}
     for task in cases.study.active_tasks:
         methods = {
-            name: kind(cases.study, rows, cases.site_covariates, cases.layout.grid)
+            name: kind(cases.study, rows, cases.site_covariates, cases.layout.grid, encoded)
             for name, kind in chosen_methods(cases.study, task).items()
             if issubclass(kind, RowMethod)
         }

@@ -111,7 +111,10 @@ def _of_rows(
         )
     population = everyone.population()
     profiled = study if for_fitting else study.changed(covariates=[])
-    profiles = {name: site_profile(name, site, profiled) for name, site in population.by_site()}
+    profiles = {
+        name: site_profile(name, site, profiled)
+        for name, site in population.with_covariates(profiled.all_covariates).by_site()
+    }
     held_out: list[str] = []
     # With a private grid and new targets, only they get grids, as in a federated run.
     if not (study.grid.private and new):

@@ -65,3 +65,10 @@ def check_flag(value: Any, name: str) -> None:
 def check_seed(random_state: Any) -> None:
     if not isinstance(random_state, np.random.Generator | np.random.RandomState | None):
         check_count(random_state, "random_state", 0)
+
+
+def thinned(count: int, most: int) -> Array | slice:
+    """An index of all `count` rows or, if they are more, of a fixed random choice of `most`."""
+    if count <= most:
+        return slice(None)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))

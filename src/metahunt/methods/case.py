@@ -185,11 +185,13 @@ class RowMethod(Method):
         participants: Participants,
         site_covariates: pd.DataFrame,
         grid: SharedGrid,
+        encoded: dict[tuple[str, ...], PooledRows] | None = None,
     ) -> None:
+        """Methods that are given the same `encoded` share one copy of the rows."""
         super().__init__(study)
         self.site_covariates, self.grid = site_covariates, grid
         self._participants = participants
-        self._encoded: dict[tuple[str, ...], PooledRows] = {}
+        self._encoded = {} if encoded is None else encoded
         self._sites = set(participants.sites)
 
     def applies_to(self, case: Case) -> bool:

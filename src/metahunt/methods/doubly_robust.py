@@ -5,10 +5,12 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
-from metahunt.core.arrays import Array
+from metahunt.core.arrays import Array, thinned
 from metahunt.methods.pooled_rows import PooledRows
 from metahunt.methods.transport import Transported, TransportMethod, weighted_means
 from metahunt.sites.nuisance import Experiment, logistic_regression
+
+_MOST_ROWS = 50_000  # of one site in a classifier, whose slopes are then known to 0.005
 
 
 class DoublyRobust(TransportMethod):
@@ -48,8 +50,15 @@ class DoublyRobust(TransportMethod):
         first, second = sorted((source, target))
         key = id(rows), first, second
         if key not in self._classifiers:
-            X = np.vstack([rows.covariates[first], rows.covariates[second]])
-            labels = np.arange(len(X)) >= len(rows.covariates[first])
-            weights = np.append(rows.weights[first], rows.weights[second])
+            (X, own), (other_X, other) = _thinned(rows, first), _thinned(rows, second)
+            labels = np.repeat([False, True], [len(X), len(other_X)])
+            X, weights = np.vstack([X, other_X]), np.append(own, other)
             self._classifiers[key] = logistic_regression(X, labels, weights).coef_[0]
         return self._classifiers[key] * (1 if target == second else -1)
+
+
+def _thinned(rows: PooledRows, site: str) -> tuple[Array, Array]:
+    """A site's covariates and weights. Those kept of a huge site stand for all of it."""
+    X, weights = rows.covariates[site], rows.weights[site]
+    kept = thinned(len(X), _MOST_ROWS)
+    return X[kept], weights[kept] * max(len(X) / _MOST_ROWS, 1)

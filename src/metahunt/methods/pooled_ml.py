@@ -79,7 +79,8 @@ class PooledForest(RowMethod):
         )
 
         def with_site(site: str, X: Array) -> Array:
-            return np.column_stack([X, np.tile(W[site], (len(X), 1))])
+            # Trees work in single precision, which halves the memory.
+            return np.hstack([X, np.tile(W[site], (len(X), 1))], dtype=np.float32)
 
         training = {
             site: _Training.of(result, rows.sample(result, self.study), partial(with_site, site))
@@ -157,5 +158,6 @@ class PooledForest(RowMethod):
         if task == "prediction":
             return learner.fit_regression(inputs[0], y, weights)(X)
         unit = y.std() or 1.0
-        forest = learner.estimator().fit(*inputs, (y - y.mean()) / unit, sample_weight=weights)
+        forest = learner.estimator(len(y))
+        forest.fit(*inputs, (y - y.mean()) / unit, sample_weight=weights)
         return unit * np.ravel(forest.predict(X))

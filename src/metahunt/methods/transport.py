@@ -13,6 +13,7 @@ from metahunt.sites.aggregates import SiteResult
 from metahunt.sites.nuisance import Experiment
 
 Transported = tuple[float, float, dict[str, Any]]  # estimate, variance, diagnostics
+_AT_ONCE = 5_000_000  # weights, as targets × rows: 40 MB
 
 
 class TransportMethod(RowMethod):
@@ -20,16 +21,19 @@ class TransportMethod(RowMethod):
 
     def predict(self, cases: Sequence[Case]) -> list[Prediction]:
         hypothesis = cases[0].hypothesis
-        rows, moved, independent = self.rows(hypothesis, "causal"), {}, {}
+        rows, independent = self.rows(hypothesis, "causal"), {}
+        moved: dict[str, dict[str, Transported]] = {}
         every_target = dict.fromkeys(case.target for case in cases)  # cases may share one
         for source, result in source_results(cases).items():
             targets = [target for target in every_target if target != source]
             experiment = rows.sample(result, self.study).experiment
             if result.arms or result.freedom:
                 independent[source] = experiment.weighted().independent_variance(experiment.y)
-            moved[source] = dict(
-                zip(targets, self.transport(rows, source, experiment, targets), strict=True)
-            )
+            moved[source], step = {}, max(_AT_ONCE // len(experiment.y), 1)
+            for start in range(0, len(targets), step):
+                some = targets[start : start + step]
+                found = self.transport(rows, source, experiment, some)
+                moved[source] |= zip(some, found, strict=True)
         predictions = []
         for case in cases:
             estimates, variances, notes = zip(

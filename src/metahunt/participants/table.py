@@ -56,6 +56,12 @@ class Participants:
     def covariates(self, names: list[str]) -> pd.DataFrame:
         return self.frame[[f"x:{name}" for name in names]].set_axis(names, axis=1)
 
+    def with_covariates(self, names: list[str]) -> "Participants":
+        """Without the other covariates, which splitting by site would copy."""
+        kept = {f"x:{name}" for name in names}
+        others = [name for name in self.frame if name.startswith("x:") and name not in kept]
+        return replace(self, frame=self.frame.drop(columns=others))
+
     def responses(self, hypothesis: str) -> dict[str, Array]:
         """The outcome "y", and those of the hypothesis's other columns that exist, by letter."""
         names = {role: f"{role}:{hypothesis}" for role in "ytpwcse"}

@@ -111,7 +111,8 @@ class Basis:
             bool,
         )
         columns = np.flatnonzero(has[self.terms.parents].all(axis=1))
-        return columns, self._columns(own, len(rows))[:, columns]
+        matrix = self._columns(own, len(rows))
+        return columns, matrix if has.all() else matrix[:, columns]
 
     def on_grid(self, points: pd.DataFrame, weights: Array) -> Grid:
         """A missing value counts as the reference mean."""

@@ -47,7 +47,7 @@ class Site:
         self.name, self.rows, self.study, self.points = name, rows, study, points
         self.basis, self.own_grid, self.gate = basis, own_grid, Gate.of(study)
         self.limits = self.gate.limits(study.limits)
-        self._encoded: dict[tuple[str, ...], tuple[Array, Array, Array]] = {}
+        self._encoded: dict[tuple[str, ...], tuple[Array, Array]] = {}
         self._on_basis: dict[tuple[str, ...], tuple[Array, Array]] = {}
 
     @cached_property
@@ -118,7 +118,9 @@ class Site:
         shown = sample.shown(values, scores, kept, parents)
         if not shown.any():
             return None
-        columns, values, design = columns[shown], values[:, shown], sample.design
+        if not shown.all():  # a large site's values are too many to copy for nothing
+            columns, values = columns[shown], values[:, shown]
+        design = sample.design
         weights, inflation = self.gate.narrowed(design.weights)[kept], 1.0
         if design.clusters is not None:
             lines = values[:, basis.terms.kinds[columns] == LINEAR]
@@ -130,17 +132,16 @@ class Site:
 
     def _add_function(self, result: SiteResult, sample: Sample) -> None:
         hypothesis, task = result.hypothesis, result.task
-        _, distinct, inverse = self._encode(self.study.covariates_of(hypothesis, task))
+        _, points = self._encode(self.study.covariates_of(hypothesis, task))
         learner = self._learner(hypothesis, task)
         try:
             result.flat |= not learner.fills_a_leaf(result.n)
             if result.flat:
                 level = result.adjusted if task == "causal" else result.estimate
-                result.values = np.full(len(inverse), 0.0 if result.arms else level)
+                result.values = np.full(len(points), 0.0 if result.arms else level)
                 return
             predict = _at_full_weight(_fitted(learner, sample), sample)
-            values = bounded(predict(distinct), lambda: predict(sample.X), sample.y, task)
-            result.values = values[inverse]
+            result.values = bounded(predict(points), lambda: predict(sample.X), sample.y, task)
         except (ValueError, TypeError, AttributeError) as error:
             raise InputError(
                 f"The {task} learner {learner.choice.name!r} failed at site {self.name!r} for "
@@ -155,16 +156,13 @@ class Site:
         seed = derive_seed(study.seed, "site model", self.name, hypothesis, task)
         return Learner(choice, study.trees.of(task), self.limits.min_leaf_size, seed)
 
-    def _encode(self, names: list[str]) -> tuple[Array, Array, Array]:
-        """The site's rows, the grid's distinct rows, and each grid point's place among those."""
+    def _encode(self, names: list[str]) -> tuple[Array, Array]:
+        """The site's rows, and the grid's points."""
         if (key := tuple(names)) not in self._encoded:
             covariates = self.covariates[names]
             features = Features(covariates)
-            points = features(covariates[:0] if self.points is None else self.points)
-            self._encoded[key] = (
-                features(covariates),
-                *np.unique(points, axis=0, return_inverse=True),
-            )
+            X = features(covariates)
+            self._encoded[key] = X, X[:0] if self.points is None else features(self.points)
         return self._encoded[key]
 
 

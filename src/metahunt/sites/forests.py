@@ -1,7 +1,8 @@
 """scikit-learn's and econml's forests, less their overhead for each tree.
 
 A site is small and its grid is large, so most of a forest's time goes on setting up its trees and
-on asking them one by one. These subclasses override only public methods, and give the same numbers.
+on asking them one by one. These subclasses override only public methods, and give the same numbers
+up to `_MOST_ROWS`.
 """
 
 import threading
@@ -11,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from metahunt.core.arrays import Array
+from metahunt.core.arrays import Array, thinned
 from metahunt.estimators.compiled import compiled
 
 _BLOCK = 4096  # points that go down the trees together; their covariates stay in the cache
+_MOST_ROWS = 200_000  # that a causal forest draws from; 200 permutations of them take 320 MB
 _NEARLY_SINGULAR = 1e-6  # a determinant, relative to the matrix's size
 _own = threading.local()
 
@@ -96,6 +98,15 @@ class _QuickCausalForest:
     estimators_: list[Any]
     n_outputs_: int
     n_relevant_outputs_: int
+    max_samples: float
+
+    def fit(self, X: Array, T: Array, y: Array, *, sample_weight: Array | None = None) -> Any:
+        # econml holds a permutation of all the rows for each tree, however few it draws.
+        draws_a_count = isinstance(self.max_samples, int)
+        most = max(_MOST_ROWS, 5 * int(self.max_samples)) if draws_a_count else len(y)
+        kept = thinned(len(y), most)
+        weights = None if sample_weight is None else sample_weight[kept]
+        return super().fit(X[kept], T[kept], y[kept], sample_weight=weights)  # type: ignore[misc]
 
     def predict(self, X: Array) -> Array:
         """Solves J θ = α, where J and α are means over the trees of what a point's leaf holds."""

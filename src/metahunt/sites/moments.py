@@ -1,9 +1,13 @@
 """A site's sufficient statistics on the shared basis."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from metahunt.core.arrays import Array
 from metahunt.estimators.multilevel.data import Moments
+
+_BLOCK = 10_000  # rows at a time, so that a large site's are never copied whole
 
 
 def site_moments(
@@ -20,14 +24,19 @@ def site_moments(
     """
     shares = np.ones(len(scores)) if weights is None else np.asarray(weights, float)
     shares = shares / shares.sum()
-    table = np.column_stack([values, scores])
     # Measured from the first row, a constant column has a variance of exactly 0.
-    origin = table[0].copy()
-    table -= origin
-    means = shares @ table
-    table -= means
-    table *= np.sqrt(shares)[:, None]
-    covariance = table.T @ table
+    origin = np.append(values[0], scores[0])
+
+    def blocks() -> Iterator[tuple[Array, Array]]:
+        for start in range(0, len(scores), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            yield shares[rows], np.column_stack([values[rows], scores[rows]]) - origin
+
+    means = sum(own @ table for own, table in blocks())
+    covariance = np.zeros((len(origin), len(origin)))
+    for own, table in blocks():
+        table = (table - means) * np.sqrt(own)[:, None]
+        covariance += table.T @ table
     return Moments(
         float(1 / (shares @ shares) / design_effect),
         columns,
