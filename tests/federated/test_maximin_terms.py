@@ -46,3 +46,27 @@ def test_star_keeps_its_schools(tmp_path):
     )
     invoke("maximin", study, "--out", tmp_path / "out")
     assert len(pd.read_csv(tmp_path / "out/tables/maximin_weights.csv")) >= 70
+
+
+def test_a_survival_outcome_reaches_survmaximin_pooled_and_federated(tmp_path):
+    pytest.importorskip("sksurv")
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(1600, 2)), columns=["shared", "fickle"])
+    rows["site"] = np.repeat(list("abcd"), 400)
+    risk = 0.7 * rows["shared"] + 0.7 * rows["fickle"] * np.repeat([1, -1, 1, -1], 400)
+    death = rng.exponential(np.exp(-risk))
+    rows = rows.assign(days=np.minimum(death, 2), died=1 * (death < 2))
+    hypotheses = {"death": {"outcome": "days", "event": "died"}}
+    study = write_study(
+        tmp_path, rows, covariates=["shared", "fickle"], site_covariates=[], hypotheses=hypotheses
+    )
+    assert "log hazard ratios" in invoke("maximin", study, "--out", tmp_path / "pooled").lower()
+    invoke("grid", study, "--maximin", "--out", protocol := tmp_path / "protocol.json")
+    invoke("site", protocol, tmp_path / "data.csv", "--each", "--out", tmp_path / "in")
+    invoke("predict", protocol, tmp_path / "in", "--out", tmp_path / "federated")
+    pooled, federated = (
+        pd.read_csv(tmp_path / name / "tables/maximin.csv")["estimate"].tolist()
+        for name in ("pooled", "federated")
+    )
+    assert pooled == pytest.approx([0.7, 0], abs=0.15)
+    assert federated == pytest.approx(pooled)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from metahunt.analysis.maximin_terms import common_terms
@@ -13,6 +14,8 @@ from metahunt.core.seeds import derive_seed
 from metahunt.estimators.maximin.inputs import MOST_SITES
 from metahunt.estimators.maximin.model import Maximin
 from metahunt.estimators.maximin.restriction import restricted
+from metahunt.estimators.maximin.summaries import SiteSummary
+from metahunt.estimators.maximin.survival import SurvMaximin
 from metahunt.exchange.answering import site_summary
 from metahunt.exchange.protocol import Protocol, maximin_protocol
 from metahunt.exchange.summary import Summary
@@ -47,6 +50,7 @@ class MaximinFit:
     weights: pd.DataFrame
     delta: float
     instability: float
+    is_survival: bool = False  # then the effects are log hazard ratios, without intervals
 
 
 @dataclass(frozen=True)
@@ -149,6 +153,8 @@ def _fit(
         evidence.target
         and target_regression(evidence.target, study, hypothesis, evidence.levels)[terms]
     )
+    if study.hypotheses[hypothesis].event:
+        return _survival_fit(usable, rows, terms, study.maximin.delta)
     seed = derive_seed(study.seed, "maximin", hypothesis)
     model = Maximin(study.maximin.delta, random_state=seed).fit_summaries(usable, target=rows)
     return MaximinFit(
@@ -157,4 +163,27 @@ def _fit(
         pd.DataFrame({"site": model.site_names_, "weight": model.weights_}),
         model.delta_,
         model.instability(),
+    )
+
+
+def _survival_fit(
+    sites: dict[str, SiteSummary], target: pd.DataFrame | None, terms: list[str], delta: float | str
+) -> MaximinFit:
+    if isinstance(delta, str):
+        raise InputError("maximin.delta: auto needs intervals, and survival outcomes have none.")
+    if target is None:
+        # Only the target's covariance matters, and these rows have that of the sites together.
+        covariances, sizes = zip(*((s.covariance, s.rows) for s in sites.values()), strict=True)
+        root = np.linalg.cholesky(np.average(covariances, 0, sizes)).T * np.sqrt(len(terms))
+        target = pd.DataFrame(np.vstack([root, -root]), columns=terms)
+    coefs = pd.DataFrame({site: own.coef for site, own in sites.items()}, terms)
+    model = SurvMaximin(delta).fit_coefficients(dict(coefs.items()), target)
+    no_intervals = dict.fromkeys(["lower", "upper", "p_value", "q_value"], np.nan)
+    return MaximinFit(
+        pd.DataFrame({"estimate": model.coef_} | no_intervals, terms).rename_axis("term"),
+        pd.DataFrame({"estimate": coefs.T.stack()} | no_intervals),
+        pd.DataFrame({"site": model.site_names_, "weight": model.weights_}),
+        delta,
+        np.nan,
+        is_survival=True,
     )

@@ -101,7 +101,9 @@ def disclosure(summary: Summary, covariates: list[str]) -> Iterator[str]:
 def _contents(entry: SiteResult | RegressionResult) -> str:
     if entry.excluded:
         return f"only that it is withheld, for {entry.excluded.reason}"
-    if isinstance(entry, RegressionResult):
+    if isinstance(entry, RegressionResult) and entry.is_cox:
+        own = f"the count ({entry.n}), means, covariances and coefficients of a Cox model"
+    elif isinstance(entry, RegressionResult):
         own = (
             f"the count ({entry.n}), means, covariances, coefficients, scores, noise variance "
             "and kurtosis of a linear regression"

@@ -152,7 +152,6 @@ def _refuse_designs(study: Study) -> None:
         keys = [
             *own.design(),
             *["scale"] * (own.scale != "difference"),
-            *["event"] * bool(own.event),
         ]
         if keys:
             raise InputError(

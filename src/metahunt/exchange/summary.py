@@ -110,7 +110,7 @@ def _moments(sent: dict[str, Any]) -> Moments:
 
 def _regression(site: str, entry: dict[str, Any]) -> RegressionResult:
     fitted = None if entry["excluded"] else SiteSummary.from_dict(entry["regression"])
-    gated = {key: entry.get(key, False) for key in ("flat", "top_coded")}
+    gated = {key: entry.get(key, False) for key in ("flat", "top_coded", "is_cox")}
     return RegressionResult(
         site, entry["hypothesis"], entry.get("n", 0), entry["excluded"], fitted, **gated
     )

@@ -44,32 +44,19 @@ def write_maximin_report(study: Study, findings: MaximinFindings, folder: Path) 
     write_csv(folder / "exclusions.csv", excluded)
     answer, sections = [], []
     for name, fit in fits.items():
-        stable = effects[name].index[effects[name]["q_value"] <= alpha]
-        found = (
-            f"the association with {listing(stable)} holds"
-            if len(stable)
-            else "no association is shown to hold"
-        )
-        answer.append(
-            f"For {name}, {found} across all {len(fit.weights)} sites used, at a false "
-            f"discovery rate of {alpha:g}."
-        )
-        if fit.instability > _UNSTABLE:
-            answer[-1] += (
-                " The sites' weights are unstable, which lengthens the intervals; see "
-                "maximin.delta."
-            )
+        answer.append(_finding(name, fit, alpha))
         picture = save_figure(_effects_figure(fit), folder / "figures" / safe_name(name), note)
         used = weights[name].query("weight > 0").sort_values("weight", ascending=False)
         items: list[Table | Picture] = [
             Table(
-                effects[name].reset_index().head(200),
-                f"{name}: {caption}",
+                effects[name].dropna(axis=1, how="all").reset_index().head(200),
+                f"{name}: {'Log hazard ratios.' if fit.is_survival else caption}",
                 headline=len(effects[name]) <= 30,
             ),
             Picture(
                 picture,
-                "Each site's own coefficient, sorted, beside the maximin effect and its interval.",
+                "Each site's own coefficient, sorted, beside the maximin effect"
+                + ("." if fit.is_survival else " and its interval."),
             ),
             Table(
                 used,
@@ -97,9 +84,34 @@ def write_maximin_report(study: Study, findings: MaximinFindings, folder: Path) 
     ).write(folder)
 
 
+def _finding(name: str, fit: MaximinFit, alpha: float) -> str:
+    sites = f"all {len(fit.weights)} sites used"
+    if fit.is_survival:
+        kept = fit.effects.index[fit.effects["estimate"].abs() > 0]
+        return (
+            f"For {name}, the risk score that is safest across {sites} rests on "
+            f"{listing(kept) or 'no term'}. Its coefficients are log hazard ratios (SurvMaximin), "
+            "and have no intervals."
+        )
+    stable = fit.effects.index[fit.effects["q_value"] <= alpha]
+    found = (
+        f"the association with {listing(stable)} holds"
+        if len(stable)
+        else "no association is shown to hold"
+    )
+    text = f"For {name}, {found} across {sites}, at a false discovery rate of {alpha:g}."
+    if fit.instability > _UNSTABLE:
+        text += (
+            " The sites' weights are unstable, which lengthens the intervals; see maximin.delta."
+        )
+    return text
+
+
 def _effects_figure(fit: MaximinFit) -> Figure:
     effects, by_site = fit.effects, fit.site_effects
-    terms = effects.index[effects.index.isin(effects["p_value"].nsmallest(_SHOWN_TERMS).index)]
+    terms = effects.index[
+        effects.index.isin(effects["p_value"].fillna(1).nsmallest(_SHOWN_TERMS).index)
+    ]
     figure, grid = panels(len(terms), height=2.4)
     for axes, term in zip(grid, terms, strict=True):
         own = by_site.xs(term, level=1).sort_values("estimate")

@@ -8,6 +8,7 @@ import pandas as pd
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError
 from metahunt.estimators.maximin.summaries import SiteSummary, summarise_site
+from metahunt.estimators.maximin.survival import cox_coefficients
 from metahunt.participants.table import Participants
 from metahunt.sites.aggregates import Exclusion
 from metahunt.sites.disclosure.gate import Gate
@@ -31,6 +32,7 @@ class RegressionResult:
     regression: SiteSummary | None = None
     flat: bool = False  # the covariates' coefficients were set to zero
     top_coded: bool = False  # the gate capped an outcome
+    is_cox: bool = False  # the coefficients are log hazard ratios
 
     @property
     def terms(self) -> list[str]:
@@ -76,6 +78,8 @@ def regression_result(
         return RegressionResult(
             site, hypothesis, len(X), Exclusion("no covariate that varies enough")
         )
+    if "e" in responses:
+        return _cox_result(RegressionResult(site, hypothesis, len(X)), X, responses, flat)
     y = gate.responses(responses)["y"]
     if not (flat := flat or gate.has_few_events(y)):
         y = gate.outcome_in_sums(y, X.to_numpy())
@@ -88,6 +92,34 @@ def regression_result(
     summary = _by_arm_alone(summary, y, responses.get("t")) if flat else summary
     top_coded = not np.array_equal(y, responses["y"])
     return RegressionResult(site, hypothesis, len(y), None, summary, flat, top_coded)
+
+
+def _cox_result(
+    result: RegressionResult, X: pd.DataFrame, responses: dict[str, Array], flat: bool
+) -> RegressionResult:
+    """A lasso-Cox model, as the linear function that it is. Times enter only by their order."""
+    if flat:
+        return replace(
+            result, excluded=Exclusion("nearly the same people as an earlier hypothesis")
+        )
+    try:
+        coef = cox_coefficients(X.to_numpy(), (responses["y"], responses["e"]))
+    except InputError as error:
+        return replace(result, excluded=Exclusion("too few events for a Cox model", str(error)))
+    summary = SiteSummary(
+        rows=len(X),
+        method="ols",
+        fit_intercept=True,
+        covariates=list(X.columns),
+        covariate_means=X.mean().to_numpy(),
+        outcome_mean=0.0,
+        covariance=X.cov(ddof=0).to_numpy(),
+        coef=coef,
+        score=np.zeros(len(coef)),
+        noise_variance=0.0,
+        kurtosis=3.0,
+    )
+    return replace(result, regression=summary, is_cox=True)
 
 
 def _shareable_terms(
