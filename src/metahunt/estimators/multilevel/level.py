@@ -121,6 +121,25 @@ class Level:
             features[number, 1:] = own.T
         return self._collapse(features, self._signal[:, None] * outside[self._kernels])
 
+    def covariance(self, covariates: Array) -> Array:
+        """Of μ + g(W) between new sites: nodes × sites × sites."""
+        count = len(covariates)
+        total = np.zeros((len(self.weights), count, count))
+        means = np.empty((len(self._kernels), count))
+        for number in np.unique(self._kernels):
+            own, features = self._kernels == number, np.zeros((self._features.shape[1], count))
+            chances, features[0] = self._given_node[:, own], 1
+            if number:
+                spectrum = self._spectra[number - 1]
+                features[1:] = spectrum.at(covariates)[0].T
+                outside = spectrum.outside_covariance(covariates)
+                total += (chances @ self._signal[own])[:, None, None] * outside
+            inverses = np.linalg.inv(self._precisions[own])
+            means[own] = (self._scores[own, None] @ inverses)[:, 0] @ features
+            total += features.T @ np.tensordot(chances, inverses, 1) @ features
+        gaps = means - (self._given_node @ means)[:, None]
+        return total + (gaps.mT * self._given_node[:, None]) @ gaps
+
     def fitted(self) -> Normals:
         """μ + g(W) at the sources."""
         return self._collapse(self._features, 0)

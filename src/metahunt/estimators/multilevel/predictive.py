@@ -69,6 +69,10 @@ class Predictive:
         bounds = self.bounds if averages else UNBOUNDED
         return self._mixture(rows, combinations @ (self.offset + self._inwards), rough, bounds)
 
+    def slopes(self, rows: Array) -> Mixture:
+        """Each row weighs the coefficients of the basis' terms."""
+        return self._mixture(np.insert(rows, 0, 0, axis=-1), 0, 0, UNBOUNDED)
+
     def with_shape(self, values: Array) -> "Predictive":
         """With the same average and uncertainty, about a function of another shape."""
         change = values - self._unbounded_values

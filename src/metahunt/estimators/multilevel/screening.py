@@ -53,6 +53,18 @@ class Spectrum:
         outside = total * self.scale**2 - (features**2).sum(axis=1) - self.left_out
         return features, np.maximum(outside, 0)
 
+    def outside_covariance(self, covariates: Array) -> Array:
+        """Between new sites. Its diagonal is the variance that `at` gives."""
+        raw, (features, outside) = self.mapping(covariates), self.at(covariates)
+        total = (raw - self.centre) @ (raw - self.centre).T
+        if self.mapping.pivots is not None:
+            X = covariates[:, self.mapping.columns] * self.mapping.scale
+            squares = (X**2).sum(axis=1)
+            total += np.exp(X @ X.T - (squares + squares[:, None]) / 2) - raw @ raw.T
+        rest = total * self.scale**2 - features @ features.T
+        kept = np.sqrt(outside / np.maximum(rest.diagonal(), 1e-12))
+        return rest * kept * kept[:, None]
+
 
 @dataclass(frozen=True)
 class _Stack:
