@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from metahunt.analysis.groups import grouped, people_at_points
 from metahunt.analysis.layout import Layout
+from metahunt.analysis.running import keys_of
 from metahunt.core.arrays import Array
 from metahunt.estimators.hunt.model import MetaHunt
 from metahunt.estimators.multilevel.mixture import Mixture
@@ -36,11 +38,14 @@ def showcase(layout: Layout) -> str:
 def describe(forecast: Forecast, layout: Layout, study: MethodSettings) -> Description:
     case, fit = forecast.case, forecast.fit
     points = layout.grid.points.iloc[layout.grid.indices[case.target]]
-    least = study.limits.min_cell_size / max(layout.profiles[case.target].size, 1)
-    labels, averaging = _bins(points, case.grid_weights, least)
+    people, least = people_at_points(layout, case.target, study), study.limits.min_cell_size
+    groups, averaging = grouped(points, case.grid_weights, people, least, _MOST_BINS, layout.labels)
+    labels = groups.drop(columns="share").rename(columns={"group": "level"})
+    if not len(labels):
+        labels.loc[0], averaging = ("", "everyone", np.nan), case.grid_weights[None]
     bases, weights = _bases(forecast)
     names = [f"basis {number}" for number in range(1, len(bases) + 1)]
-    curves = labels.assign(**_bounded(forecast.predictive.linear(averaging), study.alpha))
+    curves = labels.assign(**bounded(forecast.predictive.linear(averaging), study.alpha))
     curves[names] = averaging @ bases.T
     return Description(
         case.task,
@@ -55,12 +60,11 @@ def describe(forecast: Forecast, layout: Layout, study: MethodSettings) -> Descr
 def predicted_function(forecast: Forecast, layout: Layout, alpha: float) -> pd.DataFrame:
     """The function and its pointwise band, at each of the target's grid points."""
     case = forecast.case
-    keys = {"task": case.task, "hypothesis": case.hypothesis, "site": case.target}
     place = {"point": layout.grid.indices[case.target] + 1, "weight": case.grid_weights}
-    return pd.DataFrame(keys | place | _bounded(forecast.predictive.function(), alpha))
+    return pd.DataFrame(keys_of(case) | place | bounded(forecast.predictive.function(), alpha))
 
 
-def _bounded(mixture: Mixture, alpha: float) -> dict[str, Array]:
+def bounded(mixture: Mixture, alpha: float) -> dict[str, Array]:
     lower, upper = mixture.interval(alpha)
     return {"estimate": mixture.mean, "lower": lower, "upper": upper}
 
@@ -77,24 +81,3 @@ def _bases(forecast: Forecast) -> tuple[Array, Array]:
     weights = np.vstack([model.weights_, own])
     order = np.argsort(-weights.mean(axis=0) - weights[-1], kind="stable")
     return model.bases_[order], weights[:, order]
-
-
-def _bins(points: pd.DataFrame, weights: Array, least: float) -> tuple[pd.DataFrame, Array]:
-    """Groups of grid points by each covariate, none lighter than `least`, and their averages."""
-    labels, rows = [("", "everyone", np.nan)], [weights]
-    for name, values in points.items():
-        numeric = pd.api.types.is_numeric_dtype(values)
-        bins = values
-        if numeric and values.nunique() > _MOST_BINS:
-            below = pd.Series(weights, values.to_numpy()).groupby(level=0).sum().cumsum()
-            bins = np.ceil(values.map(below) * _MOST_BINS - 1e-9)
-        for level in sorted(bins.dropna().unique()):
-            share = weights * (bins == level).to_numpy()
-            if share.sum() >= least - 1e-12:
-                rows.append(share / share.sum())
-                place = rows[-1] @ values.fillna(0).to_numpy() if numeric else np.nan
-                labels.append((str(name), "" if numeric else level, place))
-    first = 1 if len(rows) > 1 else 0
-    return pd.DataFrame(labels[first:], columns=["covariate", "level", "value"]), np.array(
-        rows[first:]
-    )

@@ -13,6 +13,7 @@ from metahunt.analysis.prediction import Predicted
 from metahunt.analysis.ratios import with_log_ratios
 from metahunt.analysis.running import KEYS
 from metahunt.analysis.scores import differences, overall_scores, scores_by_hypothesis
+from metahunt.analysis.site_effects import with_own_estimates
 from metahunt.analysis.site_table import unknown_covariates
 from metahunt.methods.registry import METHODS
 from metahunt.sites.described import match_table
@@ -20,8 +21,11 @@ from metahunt.sites.sample import link_of
 from metahunt.study.settings import Study
 
 _ESTIMATE = [*KEYS, "method", "estimate", "lower", "upper"]
-_BOUNDS = [f"{kind}{side}" for kind in ("", "study_", "prediction_") for side in ("lower", "upper")]
-_ON_THE_SCALE = ["estimate", "benchmark", *_BOUNDS]
+_ON_THE_SCALE = ["benchmark"] + [
+    kind + part
+    for kind in ("", "study_", "prediction_", "own_", "pilot_", "before_")
+    for part in ("estimate", "lower", "upper")
+]
 
 
 class Findings:
@@ -75,6 +79,7 @@ class Findings:
             key=lambda column: (
                 column.map(ranks[column.name].index) if column.name in ranks else column
             ),
+            kind="stable",
             ignore_index=True,
         )
 
@@ -120,6 +125,27 @@ class Findings:
             risks = link.treated_risk(control[rows].to_numpy(), new["estimate"][rows].to_numpy())
             treated[rows] = risks.clip(max=1) if self.is_yes_no(name) else risks
         return new.assign(treated_risk=treated, control_risk=control)
+
+    @cached_property
+    def site_effects(self) -> pd.DataFrame:
+        """Each source's own estimate, and its true average given all sites."""
+        given = self.predicted.table("site_effects")
+        table = with_own_estimates(given, self.sites, self.study.alpha)
+        return self.shown(self._sorted(table, KEYS))
+
+    @cached_property
+    def subgroups(self) -> pd.DataFrame:
+        """Each target's average by level or quantile group of each covariate."""
+        return self._table("subgroups")
+
+    @cached_property
+    def variation(self) -> pd.DataFrame:
+        """Whether each target's function varies by more than noise: at all, and by covariate."""
+        return self._table("variation")
+
+    def _table(self, name: str) -> pd.DataFrame:
+        table = self.predicted.table(name)
+        return self.shown(self._sorted(table, KEYS)) if len(table) else table
 
     @cached_property
     def diagnostics(self) -> pd.DataFrame:

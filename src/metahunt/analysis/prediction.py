@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from metahunt.analysis.answers import answers, answers_without_target
 from metahunt.analysis.cases import Cases
 from metahunt.analysis.description import Description, describe, predicted_function, showcase
 from metahunt.analysis.running import estimate_row, recorded_not_warned, run_methods
@@ -24,6 +25,10 @@ class Predicted:
     functions: pd.DataFrame = field(default_factory=pd.DataFrame)  # of the new targets
     tuning: pd.DataFrame = field(default_factory=pd.DataFrame)  # of the published recipe
     descriptions: list[Description] = field(default_factory=list)
+    tables: list[tuple[str, pd.DataFrame]] = field(default_factory=list)  # parts of others, by name
+
+    def table(self, name: str) -> pd.DataFrame:
+        return _joined([pd.DataFrame(), *(part for own, part in self.tables if own == name)])
 
     @classmethod
     def combined(cls, parts: Iterable["Predicted"]) -> "Predicted":
@@ -66,6 +71,9 @@ def leave_one_site_out(cases: Cases, tuning: pd.DataFrame) -> Predicted:
         with recorded_not_warned():
             for group in cases.by_target(task, cases.targets):
                 parts.append(_from_forecasts(forecasts(group), cases))
+    if not cases.layout.new and showcase(cases.layout) in cases.targets:
+        with recorded_not_warned():
+            parts.append(Predicted(tables=list(answers_without_target(cases))))
     return Predicted.combined(parts)
 
 
@@ -79,6 +87,7 @@ def _from_forecasts(found: list[Forecast], cases: Cases) -> Predicted:
         pd.DataFrame(rows),
         _joined([pd.DataFrame(), *functions]),
         descriptions=[describe(own, layout, study) for own in found if shown],
+        tables=list(answers(found, cases)) if first.is_new else [],
     )
 
 

@@ -20,9 +20,12 @@ def recorded_not_warned() -> Iterator[None]:
         yield
 
 
+def keys_of(case: Case) -> dict[str, Any]:
+    return dict(zip(KEYS, (case.task, case.hypothesis, case.target), strict=True))
+
+
 def estimate_row(case: Case, method: str, prediction: Prediction) -> dict[str, Any]:
-    keys = dict(zip(KEYS, (case.task, case.hypothesis, case.target), strict=True))
-    return keys | {"method": method} | vars(prediction)
+    return keys_of(case) | {"method": method} | vars(prediction)
 
 
 def run_methods(methods: Mapping[str, Method], groups: Iterable[Sequence[Case]]) -> pd.DataFrame:

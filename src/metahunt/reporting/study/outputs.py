@@ -8,6 +8,8 @@ from metahunt.reporting.study.function_fit import write_function_tables
 from metahunt.reporting.study.names import level, simulated_note
 from metahunt.reporting.tables import write_csv, write_table
 
+_WHERE_THEY_APPLY = ("site_effects", "subgroups", "variation")
+
 
 def write_tables(findings: Findings, folder: Path) -> None:
     study, note = findings.study, simulated_note(findings.study)
@@ -18,8 +20,9 @@ def write_tables(findings: Findings, folder: Path) -> None:
     if findings.layout.new:
         write_csv(folder / "predictions.csv", findings.predictions)
         write_csv(folder / "predicted_functions.csv", findings.predicted_functions)
-    if len(findings.matching):
-        write_csv(folder / "matching.csv", findings.matching)
+    for name in _WHERE_THEY_APPLY:
+        if len(table := getattr(findings, name)):
+            write_csv(folder / f"{name}.csv", table)
     for task in findings.tasks:
         caption = f"{note} {task.capitalize()} task of {study.name}:".strip()
         tables = {

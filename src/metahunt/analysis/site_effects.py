@@ -1,0 +1,34 @@
+"""The sites that a study has: each one's own estimate, and its estimate given all of them."""
+
+from typing import Any
+
+import pandas as pd
+from scipy.special import ndtri
+
+from metahunt.analysis.description import bounded
+from metahunt.analysis.running import KEYS, keys_of
+from metahunt.methods.metahunt import Forecast
+
+
+def given_all_sites(forecast: Forecast, alpha: float) -> pd.DataFrame:
+    """The forecast must be for a new site, so that no source was left out."""
+    case, effects = forecast.case, forecast.fit.posterior.site_effects()
+    return pd.DataFrame(keys_of(case) | {"site": case.sources} | bounded(effects, alpha))
+
+
+def with_own_estimates(given: pd.DataFrame, sites: pd.DataFrame, alpha: float) -> pd.DataFrame:
+    """A site's own estimate is its benchmark, with a normal interval."""
+    sites = sites[sites["excluded"] == ""]
+    # A site without events in an arm has a benchmark, but no ratio of its own.
+    has_own = sites["se"].notna() | sites["adjusted_se"].notna() | sites["benchmark_se"].isna()
+    own = sites[KEYS].assign(
+        n=sites["n"].where(sites["n"] > 0).astype("Int64"),
+        **normal_interval("own", sites["benchmark"].where(has_own), sites["benchmark_se"], alpha),
+    )
+    return own.merge(given, "left", KEYS)
+
+
+def normal_interval(prefix: str, estimate: Any, se: Any, alpha: float) -> dict[str, Any]:
+    margin = ndtri(1 - alpha / 2) * se
+    ends = {"estimate": estimate, "lower": estimate - margin, "upper": estimate + margin}
+    return {f"{prefix}_{name}": value for name, value in ends.items()}
