@@ -62,4 +62,4 @@ SITE_CODE = source_hash(
     "estimators/maximin",
 )
 METHOD_CODE = source_hash("estimators", "methods", "analysis")
-DATA = [INPUTS, SITE_CODE, [Path(path).parent.name for path in OBTAINED]]
+DATA = [request.data_content, SITE_CODE, [Path(path).parent.name for path in OBTAINED]]

@@ -1,9 +1,9 @@
 METHOD_SETTINGS = study.part(MethodSettings)
 GATHERED = request.stage("evaluate_on_grid", *SITE_STAGES, METHOD_CODE, BATCHES["targets"])
-TUNED, HUNTED, BASELINES = (
-    request.stage(rule, GATHERED, METHOD_SETTINGS)
-    for rule in ("select_k", "leave_one_site_out", "baselines")
+TUNED, BASELINES = (
+    request.stage(rule, GATHERED, METHOD_SETTINGS) for rule in ("select_k", "baselines")
 )
+HUNTED = request.stage("leave_one_site_out", GATHERED, METHOD_SETTINGS, INPUTS)
 # Every batch holds the whole layout, and every site's counts and own estimates.
 ANY_EVIDENCE = f"{GATHERED}/{BATCHES['targets'][0]}.pickle"
 PREDICTED = [
@@ -11,6 +11,31 @@ PREDICTED = [
     for stage in (TUNED, HUNTED, BASELINES)
     for batch in BATCHES["targets"]
 ]
+
+
+ADDITIONS = []
+if study.targets.pilot or study.decisions.candidates:
+    ADDED = request.stage("read_additions", HUNTED)
+    ADDITIONS.append(f"{ADDED}/additions.pickle")
+
+    rule read_additions:
+        """Read the pilot and the candidate sites, which only the default is given."""
+        input:
+            layout=LAYOUT,
+            participants=[] if request.received else PARTICIPANTS,
+        output:
+            additions=ADDITIONS[0],
+        log:
+            f"{ADDED}/all.log",
+        resources:
+            mem_mb=scaled(1000 + 10 * DATA_MB, 5),
+            runtime=scaled(10 + DATA_MB / 10),
+        params:
+            study=verbatim(study),
+            received=verbatim(request.received),
+            input_hashes=verbatim(request.input_hashes),
+        run:
+            script("read_additions", locals())
 
 
 rule evaluate_on_grid:
@@ -51,6 +76,7 @@ rule leave_one_site_out:
     input:
         evidence=rules.evaluate_on_grid.output.evidence,
         tuned=rules.select_k.output.predicted,
+        additions=ADDITIONS,
     output:
         predicted=HUNTED + "/{batch}.pickle",
     log:

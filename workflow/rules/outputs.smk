@@ -56,7 +56,7 @@ rule write_report:
 
 
 FOLDERS += [f"{TABLES}/results", *rules.write_report.input.figures, f"{REPORT}/results"]
-RESULTS += ["estimates.csv", "overall.csv", "exclusions.csv", "diagnostics.csv"]
+RESULTS += ["estimates.csv", "overall.csv", "exclusions.csv", "diagnostics.csv", "site_effects.csv"]
 RESULTS += [f"tables/{task}.csv" for task in study.active_tasks]
 if study.targets or request.received:
     RESULTS += ["predictions.csv", "predicted_functions.csv"]

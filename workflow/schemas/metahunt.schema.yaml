@@ -19,6 +19,36 @@ $defs:
       hypotheses_per_job: {default: 8, minimum: 1, title: Hypotheses Per Job, type: integer}
     title: Batches
     type: object
+  Candidates:
+    additionalProperties: false
+    description: Sites that could be studied next.
+    properties:
+      path:
+        anyOf:
+        - {format: path, type: string}
+        - {type: 'null'}
+        default: null
+        description: Their rows, without outcomes. One row a site will do.
+        title: Path
+      described:
+        additionalProperties: {additionalProperties: true, type: object}
+        default: {}
+        description: 'By candidate and site covariate: a mean, one level, or each level''s share.'
+        maxProperties: 500
+        propertyNames: {minLength: 1}
+        title: Described
+        type: object
+      size:
+        anyOf:
+        - {minimum: 2, type: integer}
+        - additionalProperties: {minimum: 2, type: integer}
+          propertyNames: {minLength: 1}
+          type: object
+        default: {}
+        description: Of a study at each, or by candidate. By default, the median source's.
+        title: Size
+    title: Candidates
+    type: object
   Column:
     additionalProperties: false
     description: A recoded or new column. The steps run in the order of these keys.
@@ -183,6 +213,31 @@ $defs:
         - {type: 'null'}
         default: null
     title: Data
+    type: object
+  Decisions:
+    additionalProperties: false
+    properties:
+      thresholds:
+        additionalProperties: {type: number}
+        default: {}
+        description: 'By hypothesis: an effect that matters, or a mean if there is no treatment.'
+        title: Thresholds
+        type: object
+      pilot_sizes:
+        anyOf:
+        - {type: integer}
+        - items: {type: integer}
+          type: array
+        default: [20, 50, 100, 200]
+        description: The pilots whose worth pilot_sizes.csv gives.
+        title: Pilot Sizes
+      candidates:
+        $ref: '#/$defs/Candidates'
+        default:
+          path: null
+          described: {}
+          size: {}
+    title: Decisions
     type: object
   Grid:
     additionalProperties: false
@@ -786,6 +841,14 @@ $defs:
         default: null
         description: Rows to reweight to each description, in place of the sources'.
         title: Reference
+      pilot:
+        anyOf:
+        - {type: string}
+        - items: {type: string}
+          type: array
+        default: []
+        description: Rows with outcomes from the targets, or their site summaries.
+        title: Pilot
       study_size:
         anyOf:
         - {minimum: 2, type: integer}
@@ -909,7 +972,17 @@ properties:
       sites: []
       described: {}
       reference: null
+      pilot: []
       study_size: null
+  decisions:
+    $ref: '#/$defs/Decisions'
+    default:
+      thresholds: {}
+      pilot_sizes: [20, 50, 100, 200]
+      candidates:
+        described: {}
+        path: null
+        size: {}
   maximin:
     $ref: '#/$defs/MaximinOptions'
     default: {delta: 0.0}

@@ -114,6 +114,8 @@ class Findings:
         if "control_risk" in own:
             control = new.merge(own[[*KEYS, "control_risk"]], "left", KEYS)["control_risk"]
             new = self._with_risks(new, control.astype(float))
+        if len(chances := self.predicted.table("chances")):
+            new = new.merge(chances, "left", [*KEYS, "method"])
         return self.shown(new)
 
     def _with_risks(self, new: pd.DataFrame, control: pd.Series) -> pd.DataFrame:
@@ -143,9 +145,30 @@ class Findings:
         """Whether each target's function varies by more than noise: at all, and by covariate."""
         return self._table("variation")
 
+    @cached_property
+    def typical(self) -> pd.DataFrame:
+        """In a study without targets: the average at a new site that is drawn like the sources."""
+        return self._table("typical")
+
+    @cached_property
+    def pilot_updates(self) -> pd.DataFrame:
+        """Each target's average before and after its pilot."""
+        return self._table("pilot_updates")
+
+    @cached_property
+    def pilot_sizes(self) -> pd.DataFrame:
+        """How much a pilot of each size would narrow each target's interval."""
+        return self._table("pilot_sizes")
+
+    @cached_property
+    def next_sites(self) -> pd.DataFrame:
+        """The candidate sites, by the uncertainty that each would remove at the targets."""
+        return self._table("next_sites")
+
     def _table(self, name: str) -> pd.DataFrame:
         table = self.predicted.table(name)
-        return self.shown(self._sorted(table, KEYS)) if len(table) else table
+        keys = [key for key in KEYS if key in table]
+        return self.shown(self._sorted(table, keys)) if len(table) else table
 
     @cached_property
     def diagnostics(self) -> pd.DataFrame:
@@ -177,7 +200,12 @@ class Findings:
     @property
     def notes(self) -> list[str]:
         unknown = unknown_covariates(self.layout.profiles, self.study.site_covariates)
-        return self.layout.notes + unknown + design_notes(self.sites, self.study)
+        return (
+            self.layout.notes
+            + self.predicted.notes
+            + unknown
+            + design_notes(self.sites, self.study)
+        )
 
     def of_task(self, task: str) -> pd.DataFrame:
         """The `estimates` of methods that apply to all hypotheses, with ratios as logarithms."""

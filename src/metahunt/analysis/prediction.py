@@ -6,10 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from metahunt.analysis.answers import answers, answers_without_target
+from metahunt.analysis.additions import Additions
+from metahunt.analysis.answers import answers, answers_once
 from metahunt.analysis.cases import Cases
 from metahunt.analysis.description import Description, describe, predicted_function, showcase
+from metahunt.analysis.pilot import with_pilot
 from metahunt.analysis.running import estimate_row, recorded_not_warned, run_methods
+from metahunt.core.errors import InputError
 from metahunt.methods.case import RowMethod
 from metahunt.methods.metahunt import Forecast, PublishedMetaHunt, forecasts
 from metahunt.methods.pooled_rows import PooledRows
@@ -26,6 +29,7 @@ class Predicted:
     tuning: pd.DataFrame = field(default_factory=pd.DataFrame)  # of the published recipe
     descriptions: list[Description] = field(default_factory=list)
     tables: list[tuple[str, pd.DataFrame]] = field(default_factory=list)  # parts of others, by name
+    notes: list[str] = field(default_factory=list)
 
     def table(self, name: str) -> pd.DataFrame:
         return _joined([pd.DataFrame(), *(part for own, part in self.tables if own == name)])
@@ -58,9 +62,13 @@ def select_k(cases: Cases) -> Predicted:
         )
 
 
-def leave_one_site_out(cases: Cases, tuning: pd.DataFrame) -> Predicted:
+def leave_one_site_out(
+    cases: Cases, tuning: pd.DataFrame, additions: Additions | None = None
+) -> Predicted:
     """Predict each target by MetaHunt: the default, and the published recipe."""
-    parts = []
+    if additions is None and (cases.study.targets.pilot or cases.study.decisions.candidates):
+        raise InputError("targets.pilot and decisions.candidates need metahunt run.")
+    parts, additions = [], additions or Additions()
     for task in cases.study.active_tasks:
         published = PublishedMetaHunt(cases.study)
         if len(tuning):
@@ -70,16 +78,18 @@ def leave_one_site_out(cases: Cases, tuning: pd.DataFrame) -> Predicted:
             parts.append(Predicted(run_methods({"metahunt_published": published}, groups)))
         with recorded_not_warned():
             for group in cases.by_target(task, cases.targets):
-                parts.append(_from_forecasts(forecasts(group), cases))
-    if not cases.layout.new and showcase(cases.layout) in cases.targets:
+                parts.append(_from_forecasts(forecasts(group), cases, additions))
+    if showcase(cases.layout) in cases.targets:
         with recorded_not_warned():
-            parts.append(Predicted(tables=list(answers_without_target(cases))))
+            tables = list(answers_once(cases, additions))
+        parts.append(Predicted(tables=tables, notes=additions.notes))
     return Predicted.combined(parts)
 
 
-def _from_forecasts(found: list[Forecast], cases: Cases) -> Predicted:
+def _from_forecasts(found: list[Forecast], cases: Cases, additions: Additions) -> Predicted:
     """All that the default says of one target, from its one fit of each hypothesis."""
     layout, study, first = cases.layout, cases.study, found[0].case
+    found, updates = with_pilot(found, additions, study)
     rows = [estimate_row(own.case, "metahunt", own.prediction(study.alpha)) for own in found]
     functions = [predicted_function(own, layout, study.alpha) for own in found if first.is_new]
     shown = first.target == showcase(layout)
@@ -87,7 +97,7 @@ def _from_forecasts(found: list[Forecast], cases: Cases) -> Predicted:
         pd.DataFrame(rows),
         _joined([pd.DataFrame(), *functions]),
         descriptions=[describe(own, layout, study) for own in found if shown],
-        tables=list(answers(found, cases)) if first.is_new else [],
+        tables=[("pilot_updates", updates), *answers(found, cases)] if first.is_new else [],
     )
 
 

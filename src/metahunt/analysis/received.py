@@ -42,7 +42,7 @@ def source_summaries(
             "There are no source sites. Pass their summaries, or --values and --sites."
         )
     own = [name for name in names if name in targets]
-    note = f"The summary of {listing(own)} is not used, since a target's outcomes never are."
+    note = f"The summary of {listing(own)} is not used as a source. A target's needs --pilot."
     return sources, [note] if own else []
 
 
@@ -63,6 +63,7 @@ def receive(
         study.validation_sites,
         targets_have_own_file=protocol.targets_have_own_file,
         notes=notes + match_notes(protocol.matches),
+        labels=protocol.labels,
         matches=protocol.matches,
     )
     results = [result for summary in sources for result in summary.results]

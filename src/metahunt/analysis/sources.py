@@ -73,7 +73,9 @@ class PreparedSources:
             posterior = sources.fit(sites.index(site) if site in sites else None)
             weights = self.evidence.layout.grid.weights[site]
             target = Target(own.encoded[site], weights, self.evidence.columns(site))
-            return Fit(posterior, target, [name or SHIFT for name in own.encoder.group_names])
+            return Fit(
+                posterior, target, [name or SHIFT for name in own.encoder.group_names], own.encoded
+            )
 
         fit = fitted(task, [r for r in usable if is_informative(r, self.study)], summary)
         with_arms = [result for result in usable if result.arms]

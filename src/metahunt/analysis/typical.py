@@ -7,9 +7,13 @@ import numpy as np
 from metahunt.analysis.cases import Cases
 from metahunt.analysis.groups import people_at_points
 from metahunt.core.arrays import Array
+from metahunt.estimators.multilevel.borrowing import residuals
+from metahunt.estimators.multilevel.mixture import Mixture
+from metahunt.methods.metahunt import Forecast
 from metahunt.sites.aggregates import SiteProfile
 
 TYPICAL = "(typical site)"
+_MOST_CENTRES = 25  # more sources are grouped, to keep the mixture small
 
 
 def typical_site(cases: Cases) -> tuple[Cases, Array]:
@@ -20,7 +24,7 @@ def typical_site(cases: Cases) -> tuple[Cases, Array]:
     """
     layout, basis, grid = cases.layout, cases.evidence.basis, cases.layout.grid
     people = np.zeros(len(grid.points))
-    for site in layout.held_out:
+    for site in sorted({*layout.held_out} - {result.site for result in layout.published}):
         people[grid.indices[site]] += people_at_points(layout, site, cases.study)
     layout = replace(
         layout,
@@ -34,3 +38,20 @@ def typical_site(cases: Cases) -> tuple[Cases, Array]:
     )
     evidence = replace(cases.evidence, layout=layout, targets=[TYPICAL])
     return Cases(cases.study, evidence), people[basis.reference]
+
+
+def any_new_site(forecast: Forecast) -> Mixture:
+    """The average at a site drawn like the sources, whose covariates and people are not known.
+
+    It is the typical site's distribution, moved in turn to what is predicted for each source.
+    """
+    posterior, average = forecast.fit.posterior, forecast.predictive.average()
+    predicted = posterior.sources.estimates - residuals(posterior)
+    parts = np.array_split(np.sort(predicted), min(len(predicted), _MOST_CENTRES))
+    means = average.means - average.weights @ average.means
+    return Mixture(
+        np.concatenate([average.weights * len(part) / len(predicted) for part in parts]),
+        np.concatenate([means + part.mean() for part in parts]),
+        np.concatenate([average.variances + part.var() for part in parts]),
+        average.bounds,
+    )

@@ -53,6 +53,7 @@ def run(arguments: tuple[str, ...], data: Path | None, **keys: Any) -> None:
 @click.option("--values", type=FILE, multiple=True, help="A table of function values on the grid.")
 @click.option("--sites", type=FILE, multiple=True, help="A table of those sites' covariates.")
 @click.option("--published", type=FILE, multiple=True, help="A table of further sites' results.")
+@click.option("--pilot", type=FILE, multiple=True, help="A target's own summary, or its rows.")
 @click.option("--target-data", type=FILE, help="Maximin only: the target's covariate rows.")
 @workflow_options("results/NAME-federated")
 def predict(
@@ -61,6 +62,7 @@ def predict(
     values: tuple[Path, ...],
     sites: tuple[Path, ...],
     published: tuple[Path, ...],
+    pilot: tuple[Path, ...],
     target_data: Path | None,
     **keys: Any,
 ) -> None:
@@ -70,14 +72,15 @@ def predict(
     """
     from metahunt.cli.launcher import launch
     from metahunt.exchange.documents import read_document, summary_files
+    from metahunt.study.loading import amended
 
     names, options = _split(arguments)
     protocol = read_document(protocol_file, "protocol")
     is_maximin = protocol["estimator"] == "maximin"
-    if bool(values) != bool(sites) or (values + published if is_maximin else target_data):
+    if bool(values) != bool(sites) or (values + published + pilot if is_maximin else target_data):
         raise InputError(
-            "--values and --sites go together. They and --published are for a grid protocol; "
-            "--target-data is for a maximin one."
+            "--values and --sites go together. They, --published and --pilot are for a grid "
+            "protocol; --target-data is for a maximin one."
         )
     received = {
         "protocol": protocol_file,
@@ -88,7 +91,8 @@ def predict(
         "target_data": target_data,
     }
     keys |= {"estimator": "maximin" if is_maximin else "metahunt", "received": received}
-    launch(protocol["study"], str(protocol_file), options, **keys)
+    study = amended(protocol["study"], {"targets": {"pilot": list(pilot)}} if pilot else {})
+    launch(study, str(protocol_file), options, **keys)
 
 
 @click.command(context_settings=_PASS_THROUGH)

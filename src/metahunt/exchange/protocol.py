@@ -194,6 +194,7 @@ def _for_every_site(study: Study) -> Study:
     return study.changed(
         data=data,
         targets=Targets(study_size=study.targets.study_size),
+        decisions=study.decisions.changed(candidates=study.decisions.candidates.changed(path=None)),
         batches=Batches(),
         hypotheses={name: own.without_files() for name, own in study.hypotheses.items()},
     )

@@ -44,13 +44,13 @@ def write_summary(path: Path, summary: Summary, protocol: Protocol) -> None:
     write_document(path, "summary", content)
 
 
-def read_summaries(paths: Sequence[Path], protocol: Protocol) -> list[Summary]:
-    """One from another protocol, or a second one from a site, is refused."""
+def read_summaries(paths: Sequence[Path], protocol: Protocol | None) -> list[Summary]:
+    """One from another `protocol`, or a second one from a site, is refused."""
     summaries, origins = [], dict[str, Path]()
     for path in paths:
         content = read_document(path, "summary")
         site = content["site"]
-        if content["protocol"] != protocol.checksum:
+        if protocol and content["protocol"] != protocol.checksum:
             raise InputError(
                 f"{path} (site {site!r}) was made for another grid or protocol. Send the site "
                 "this one."
@@ -61,7 +61,7 @@ def read_summaries(paths: Sequence[Path], protocol: Protocol) -> list[Summary]:
             )
         profile = SiteProfile(**content.get("profile", {"name": site, "size": 0}))
         entries = [_with_exclusion(entry) for entry in content["results"]]
-        if protocol.estimator == "maximin":
+        if protocol.estimator == "maximin" if protocol else any("task" not in e for e in entries):
             summaries.append(Summary(profile, regressions=[_regression(site, e) for e in entries]))
         else:
             summaries.append(Summary(profile, results=[_result(entry) for entry in entries]))

@@ -35,6 +35,7 @@ class Fit:
     posterior: Posterior
     target: Target
     covariates: list[str]  # the site covariates that vary, in the posterior's order
+    encoded: dict[str, Array]  # every site's covariates, as the target's are
     control: "Fit | None" = None  # for a ratio at a new site: of the risk without treatment
 
 

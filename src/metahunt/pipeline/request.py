@@ -27,6 +27,7 @@ from metahunt.study.loading import (
     resolve_study,
 )
 from metahunt.study.sections import Estimator
+from metahunt.study.settings import Study
 
 
 class Received(Settings):
@@ -104,7 +105,9 @@ class Request:
 
     @cached_property
     def inputs(self) -> list[Path]:
-        return self.received.files() if self.received else self.study.input_files()
+        if not (self.received and isinstance(self.study, Study)):
+            return self.study.input_files()
+        return self.received.files() + self.study.added_files()
 
     @cached_property
     def input_hashes(self) -> dict[str, str]:
@@ -114,6 +117,13 @@ class Request:
     def input_content(self) -> list[tuple[str, str]]:
         """A file's name counts too, since it can name a site. Its folder does not."""
         return [(Path(path).name, content) for path, content in self.input_hashes.items()]
+
+    @property
+    def data_content(self) -> list[tuple[str, str]]:
+        """The part that the sites' results depend on, so that a new pilot refits no site."""
+        assert isinstance(self.study, Study)
+        files = self.received.files() if self.received else self.study.data_files()
+        return [(path.name, self.input_hashes[str(path)]) for path in files]
 
     @cached_property
     def fingerprint(self) -> str:

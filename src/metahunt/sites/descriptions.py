@@ -60,16 +60,19 @@ def described_profiles(
             f"targets.described: {listing(twice)} is also among the other targets. Give it once."
         )
     known = Known.of(data if described else [], study.covariates)
-    return [_profile(name, own, known, study.categorical) for name, own in described.items()]
+    return [
+        described_profile(name, own, known, study.categorical, "targets")
+        for name, own in described.items()
+    ]
 
 
-def _profile(
-    name: str, description: Described, known: Known, categorical: list[str]
+def described_profile(
+    name: str, description: Described, known: Known, categorical: list[str], key: str
 ) -> SiteProfile:
     """Its size is 0, for unknown."""
     profile = SiteProfile(name, 0)
     for covariate, given in description.items():
-        place = f"targets.described.{name}.{covariate}"
+        place = f"{key}.described.{name}.{covariate}"
         levels = known.levels.get(covariate)
         is_category = covariate in categorical or not _is_number(given)
         if levels is None and covariate not in known.ranges and is_category:

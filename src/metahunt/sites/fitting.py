@@ -83,13 +83,14 @@ class Site:
         own_outcomes = self.rows.responses(hypothesis)["y"][sample.positions]
         result.top_coded = not np.array_equal(sample.responses["y"], own_outcomes)
         working = adjust(result, sample, flat) if task == "causal" else sample
-        if self.points is not None and not result.excluded:
+        if (self.basis or self.points is not None) and not result.excluded:
             result.yes_no = bool(np.isin(sample.y, (0, 1)).all())
             if not result.flat:
                 result.moments = self._moments(hypothesis, working, working.scores)
             if result.moments and result.arms:
                 scores = self.gate.scores(sample.experiment.arm_scores[1])
                 result.control_moments = self._moments(hypothesis, sample, scores, result.moments)
+        if self.points is not None and not result.excluded:
             self._add_function(result, working)
             if self.own_grid is not None:
                 result.point_sums = self.own_grid.sums(

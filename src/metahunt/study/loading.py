@@ -149,7 +149,7 @@ def _anchored(settings: Any, folder: Path, section: str = "") -> Any:
         return settings
     return {
         key: absolute(value)
-        if section in ("data", "targets", "published") and key in _PATH_KEYS
+        if section in ("data", "targets", "published", "candidates") and key in _PATH_KEYS
         else _anchored(value, folder, key)
         for key, value in settings.items()
     }

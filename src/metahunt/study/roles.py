@@ -1,18 +1,18 @@
 """Checks that no column has two roles that contradict each other."""
 
 from numbers import Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from metahunt.core.errors import listing, suggestion
 from metahunt.core.names import folded
 
 if TYPE_CHECKING:
-    from metahunt.study.settings import DataSettings
+    from metahunt.study.settings import DataSettings, Study
 
 
 def check_roles(study: "DataSettings") -> None:
     _check_tables(study)
-    _check_descriptions(study)
+    _check_descriptions(study, study.targets.described, "targets")
     for name, hypothesis in study.with_rows().hypotheses.items():
         treatment, set_aside = hypothesis.treatment, hypothesis.not_for_effect
         if len({study.site, hypothesis.outcome, treatment}) < 3:
@@ -79,9 +79,9 @@ def _check_tables(study: "DataSettings") -> None:
             raise ValueError(f"hypotheses.{name} has {task} results, but tasks leaves that out.")
 
 
-def _check_descriptions(study: "DataSettings") -> None:
-    for target, description in study.targets.described.items():
-        place = f"targets.described.{target}"
+def _check_descriptions(study: "DataSettings", described: dict[str, Any], key: str) -> None:
+    for target, description in described.items():
+        place = f"{key}.described.{target}"
         for name, given in description.items():
             if name not in study.all_covariates:
                 hint = "The study has none."
@@ -91,6 +91,20 @@ def _check_descriptions(study: "DataSettings") -> None:
                 raise ValueError(f"{place}.{name} needs a mean, a level, or {{LEVEL: SHARE}}.")
         if lacking := [name for name in study.site_covariates if name not in description]:
             raise ValueError(f"{place} lacks the site covariate {listing(lacking)}. Add its value.")
+
+
+def check_decisions(study: "Study") -> None:
+    _check_descriptions(study, study.decisions.candidates.described, "decisions.candidates")
+    for name, threshold in study.decisions.thresholds.items():
+        if name not in study.hypotheses:
+            raise ValueError(
+                f"decisions.thresholds: {name!r} is no hypothesis. "
+                f"{suggestion(name, study.hypotheses)}"
+            )
+        if threshold <= 0 and study.estimand(name, study.tasks_of(name)[0]).is_ratio:
+            raise ValueError(
+                f"decisions.thresholds.{name} is a ratio, such as 0.9, but is {threshold:g}."
+            )
 
 
 def _refuse_outcome_as_covariate(study: "DataSettings", outcome: str) -> None:

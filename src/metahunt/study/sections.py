@@ -214,6 +214,8 @@ class Targets(Settings):
     """By target and covariate: a mean, one level, or each level's share."""
     reference: Location | None = None
     """Rows to reweight to each description, in place of the sources'."""
+    pilot: Annotated[list[Location], one_or_more(str)] = []
+    """Rows with outcomes from the targets, or their site summaries."""
     study_size: int | None = Field(None, ge=2)
     """The size of the study that study_lower and study_upper are for."""
 
@@ -222,6 +224,9 @@ class Targets(Settings):
         if self.reference and not self.described:
             raise ValueError("reference is only for described targets. For rows, use path.")
         return self
+
+    def pilot_files(self) -> list[Path]:
+        return list(dict.fromkeys(file for path in self.pilot for file in existing_files(path)))
 
     def __bool__(self) -> bool:
         return bool(self.path or self.sites or self.described)

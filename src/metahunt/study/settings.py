@@ -11,8 +11,9 @@ from pydantic import Field, field_validator, model_validator
 from metahunt.core.errors import InputError
 from metahunt.core.names import composed
 from metahunt.study.base import DISTINCT, Name, Names, Probability, Settings
+from metahunt.study.decisions import Decisions
 from metahunt.study.estimand import Estimand
-from metahunt.study.roles import check_roles
+from metahunt.study.roles import check_decisions, check_roles
 from metahunt.study.sections import (
     DESIGN_KEYS,
     TASKS,
@@ -139,10 +140,19 @@ class DataSettings(DesignSettings):
         own = self.hypotheses[hypothesis]
         used = {self.site, self.weights, *self.all_covariates, *own.columns()}
         columns = {name: rule for name, rule in self.columns.items() if name in used}
-        return self.changed(hypotheses={hypothesis: own}, columns=columns)
+        return self.changed(
+            hypotheses={hypothesis: own}, columns=columns, targets=self.targets.changed(pilot=[])
+        )
 
     def input_files(self) -> list[Path]:
         """The user's own files that the study reads."""
+        return list(dict.fromkeys(self.data_files() + self.added_files()))
+
+    def added_files(self) -> list[Path]:
+        """Those that no source's results depend on, which a federated run also reads."""
+        return self.targets.pilot_files()
+
+    def data_files(self) -> list[Path]:
         sections = [self.data, *(own.data for own in self.hypotheses.values() if own.data)]
         sections += [own.published for own in self.hypotheses.values() if own.published]
         files = [file for section in sections for file in section.files()]
@@ -177,6 +187,7 @@ class MethodSettings(SiteSettings):
     n_bases: list[Annotated[int, Field(ge=1, le=30)]] = Field([2, 3, 4, 5, 6], min_length=1)
     """The numbers of bases that metahunt_published chooses from."""
     targets: Targets = Targets()
+    decisions: Decisions = Decisions()
     maximin: MaximinOptions = MaximinOptions()
 
 
@@ -192,7 +203,12 @@ class Study(DataSettings, MethodSettings):
     @model_validator(mode="after")
     def _roles_fit_together(self) -> Self:
         check_roles(self)
+        check_decisions(self)
         return self
+
+    def added_files(self) -> list[Path]:
+        path = self.decisions.candidates.path
+        return super().added_files() + (existing_files(path) if path else [])
 
     @property
     def is_simulated(self) -> bool:

@@ -8,7 +8,16 @@ from metahunt.reporting.study.function_fit import write_function_tables
 from metahunt.reporting.study.names import level, simulated_note
 from metahunt.reporting.tables import write_csv, write_table
 
-_WHERE_THEY_APPLY = ("site_effects", "subgroups", "variation")
+_WHERE_THEY_APPLY = (
+    "matching",
+    "site_effects",
+    "subgroups",
+    "variation",
+    "typical",
+    "pilot_updates",
+    "pilot_sizes",
+    "next_sites",
+)
 
 
 def write_tables(findings: Findings, folder: Path) -> None:
