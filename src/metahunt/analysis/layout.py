@@ -31,6 +31,8 @@ class Layout:
     published: list[SiteResult] = field(default_factory=list)
     # How well each described target's grid has its means and shares.
     matches: list[dict[str, Any]] = field(default_factory=list)
+    # By hypothesis: the treated and the control values, as the data label or spell them.
+    arms: dict[str, list[list[str]]] = field(default_factory=dict)
 
     @property
     def targets(self) -> list[str]:

@@ -139,6 +139,7 @@ def _of_rows(
         _gaps(population, study),
         everyone.labels,
         matches=described.matches,
+        arms=rows.arms,
     )
 
 

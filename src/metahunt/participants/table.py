@@ -17,7 +17,7 @@ from metahunt.participants.reading import read_table
 from metahunt.participants.recoding import Recoder
 from metahunt.participants.site_names import as_site_names
 from metahunt.participants.stacking import Codebook, File, Stack
-from metahunt.participants.values import arms_of, is_numeric, levels_of, numbers_of
+from metahunt.participants.values import arms_of, arms_present, is_numeric, levels_of, numbers_of
 from metahunt.study.settings import DataSettings
 
 _MANY_ROWS = 100_000
@@ -39,6 +39,8 @@ class Participants:
     """The same for the files' own columns, before any recode."""
     unused: list[str] = field(default_factory=list)
     """The files' other columns."""
+    arms: dict[str, list[list[str]]] = field(default_factory=dict)
+    """By hypothesis: the treated and the control values, as the data label or spell them."""
 
     @property
     def sites(self) -> list[str]:
@@ -159,7 +161,7 @@ def read_participants(
     for name in study.hypotheses if outcomes else []:
         found.append(oddities.separate_rows_note(frame, name, study.covariates))
     unused = list(dict.fromkeys(name for file in files for name in file.unused))
-    participants = Participants(frame, table.labels, codebook, unused)
+    participants = Participants(frame, table.labels, codebook, unused, table.arms)
     return participants, list(dict.fromkeys(filter(None, found)))
 
 
@@ -207,6 +209,7 @@ class TypedColumns:
     columns: dict[str, Array | pd.Series]
     labels: dict[str, dict[str, str]] = field(default_factory=dict)
     wild: list[str] = field(default_factory=list)
+    arms: dict[str, list[list[str]]] = field(default_factory=dict)
 
     def add_covariate(
         self, name: str, categorical: list[str] | None, known: Mapping[str, str] | None
@@ -253,6 +256,9 @@ class TypedColumns:
             arm = self._column(stack, hypothesis.treatment)
             self.recoder.require(arm, [*hypothesis.treated, *hypothesis.control], key)
             own["t"] = arms_of(arm, hypothesis, key)
+            self.arms[name] = [
+                list(arms_present(arm.take(own["t"] == side)).values()) for side in (1, 0)
+            ]
             hypotheses = self.recoder.study.hypotheses.values()
             alike = [
                 h
