@@ -4,7 +4,7 @@ import tempfile
 import warnings
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -15,15 +15,19 @@ from metahunt.analysis.evidence import gather
 from metahunt.analysis.findings import Findings
 from metahunt.analysis.prediction import Predicted
 from metahunt.analysis.preparation import prepare, site_results
-from metahunt.core.errors import InputError, MetaHuntWarning
+from metahunt.core.errors import InputError, MetaHuntWarning, suggestion
 from metahunt.core.files import PathLike, file_hash
 from metahunt.participants.sources import data_file
 from metahunt.pipeline.provenance import provenance
 from metahunt.pipeline.publishing import files_under, publish
 from metahunt.reporting.page import Report
+from metahunt.reporting.study.contents import Contents
 from metahunt.reporting.study.outputs import write_tables
 from metahunt.reporting.study.report import study_report
 from metahunt.study.settings import Study
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Results(Findings):
@@ -41,6 +45,21 @@ class Results(Findings):
             hashes = {str(path): file_hash(path) for path in self.study.input_files()}
             publish(files_under([staged]), Path(folder), provenance(self.study, hashes))
         return Path(folder, "report.html")
+
+    def forest_plot(self, hypothesis: str | None = None, task: str | None = None) -> "Figure":
+        """Each site's estimate, the pooled one and the prediction, as a matplotlib figure.
+
+        By default it is of the first hypothesis, and of its effect if it has a treatment.
+        """
+        from metahunt.reporting.study.forest import forest_plot
+
+        names = list(self.study.hypotheses)
+        if (hypothesis := names[0] if hypothesis is None else hypothesis) not in names:
+            raise InputError(f"{hypothesis!r} is no hypothesis. {suggestion(hypothesis, names)}")
+        tasks = self.study.tasks_of(hypothesis)
+        if (task := tasks[0] if task is None else task) not in tasks:
+            raise InputError(f"{hypothesis!r} has no task {task!r}. {suggestion(task, tasks)}")
+        return forest_plot(Contents(self), task, hypothesis)
 
     def _opening(self) -> Report:
         return study_report(self, [])

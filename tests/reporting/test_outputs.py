@@ -31,7 +31,9 @@ def test_names_stay_text(out):
         in (out / "tables" / "causal_by_hypothesis.md").read_text()
     )
     figures = list((out / "figures").rglob("*.p*"))
-    assert len(figures) == 12 and {path.parent.name for path in figures} == {"causal"}
+    assert {path.parent.name for path in figures} == {"causal"}
+    for name in ("predicted_vs_benchmark", "k_curves", "forest_", "subgroups_", "bases_"):
+        assert {path.suffix for path in figures if path.name.startswith(name)} == {".png", ".pdf"}
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
@@ -58,10 +60,11 @@ def test_the_page_in_a_browser(out, width):
         page.on("request", lambda request: requests.append(request.url))
         page.goto((out / "report.html").as_uri())
         assert page.title() == "small"
-        assert "MetaHunt" in page.inner_text(".answer")
+        assert page.inner_text(".answer").startswith("At a new site like these")
         assert HYPOTHESIS in page.inner_text("body")
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert page.evaluate("[...document.images].filter(i => i.naturalWidth).length") == 6
+        shown = page.evaluate("[...document.images].filter(i => i.naturalWidth).length")
+        assert shown == len(list(out.rglob("*.png")))
         assert page.locator("script, i").count() == 0
         assert [url for url in requests if not url.startswith(("data:", "file:"))] == []
 

@@ -1,7 +1,6 @@
 """A report: one HTML file that needs nothing else, and its opening as plain text."""
 
 import base64
-import io
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +13,8 @@ from PIL import Image
 from metahunt.core.errors import MetaHuntError
 from metahunt.core.files import PathLike, write_text
 from metahunt.reporting.tables import as_text, numeric_columns, text_cells
+
+_WIDTH = 100
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,10 @@ class Section:
 @dataclass(frozen=True)
 class Report:
     title: str
-    answer: Sequence[str]  # the paragraphs that it leads with
+    answer: Sequence[str | Table]  # what it leads with
     sections: Sequence[Section]
     banner: str = ""
+    notes: Sequence[str] = ()  # what bears on how far to trust the answer
 
     def write(self, folder: Path) -> None:
         """The page, and the summary that ends a run."""
@@ -54,11 +56,10 @@ class Report:
         return [item for item in items if isinstance(item, Table) and item.headline]
 
     def as_text(self) -> str:
-        blocks = [
-            textwrap.fill(text, 100) for text in (self.title, self.banner, *self.answer) if text
-        ]
-        blocks += [f"{textwrap.fill(t.caption, 100)}\n{as_text(t.frame)}" for t in self.headlines]
-        return "\n\n".join(blocks)
+        notes = [textwrap.fill(f"- {note}", _WIDTH, subsequent_indent="  ") for note in self.notes]
+        blocks = [_as_text(item) for item in (self.title, self.banner, *self.answer) if item]
+        blocks += ["\n".join(["Notes:", *notes])] if notes else []
+        return "\n\n".join([*blocks, *map(_as_text, self.headlines)])
 
     def as_fragment(self) -> str:
         """What `as_text` says, as HTML for a notebook."""
@@ -70,14 +71,18 @@ class Report:
         return templates.get_template(template).render(**vars(self), headlines=self.headlines)
 
 
+def _as_text(item: str | Table) -> str:
+    if isinstance(item, str):
+        return textwrap.fill(item, _WIDTH)
+    return f"{textwrap.fill(item.caption, _WIDTH)}\n{as_text(item.frame)}"
+
+
 def _embedded(png: PathLike) -> str:
-    """The picture with 256 colours, which keeps the page small enough to mail."""
-    stream = io.BytesIO()
     try:
         with Image.open(png) as picture:
-            picture.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(stream, "png")
-    except OSError as error:
+            picture.verify()
+    except (OSError, SyntaxError) as error:
         raise MetaHuntError(
             f"{png} is damaged ({error}). Delete {Path(png).parent} and run again."
         ) from error
-    return base64.b64encode(stream.getvalue()).decode()
+    return base64.b64encode(Path(png).read_bytes()).decode()

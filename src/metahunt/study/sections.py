@@ -331,6 +331,8 @@ class Batches(Settings):
 
 
 class Report(Settings):
+    units: dict[str, Name] = {}
+    """By hypothesis, what its outcome is measured in, such as dollars."""
     detailed_hypotheses: int = Field(3, ge=0)
     published: dict[str, dict[str, tuple[float, float, float]]] = {}
     """For each task and method, [std_mse, coverage, relative_length]."""

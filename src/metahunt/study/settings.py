@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from metahunt.core.errors import InputError
+from metahunt.core.errors import InputError, suggestion
 from metahunt.core.names import composed
 from metahunt.study.base import DISTINCT, Name, Names, Probability, Settings
 from metahunt.study.decisions import Decisions
@@ -203,6 +203,10 @@ class Study(DataSettings, MethodSettings):
     @model_validator(mode="after")
     def _roles_fit_together(self) -> Self:
         check_roles(self)
+        for name in self.report.units:
+            if name not in self.hypotheses:
+                hint = suggestion(name, self.hypotheses)
+                raise ValueError(f"report.units: {name!r} is no hypothesis. {hint}")
         check_decisions(self)
         return self
 

@@ -1,76 +1,116 @@
-"""The report's opening: what the run found, in plain words."""
+"""The report's opening: the prediction in plain words, and what bears on trusting it."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from metahunt.analysis.findings import Findings
-from metahunt.analysis.scores import differences
 from metahunt.core.errors import listing
-from metahunt.estimators.conformal import sites_needed
-from metahunt.reporting.study.names import LABELS, QUANTITIES, level
+from metahunt.reporting.page import Table
+from metahunt.reporting.study.contents import MOST_ROWS, MOST_SENTENCES, Contents, rows_of
+from metahunt.reporting.study.names import QUANTITIES, capitalised
+from metahunt.reporting.study.wording import Wording, chance
+
+_MOST_EXTRAPOLATIONS = 3  # targets that get a note of their own
 
 
-def answer(findings: Findings) -> list[str]:
-    paragraphs = [_verdict(findings, task) for task in findings.tasks]
-    default = findings.estimates[findings.estimates["method"] == "metahunt"]
-    if np.isinf(default["upper"]).any():
-        alpha = findings.study.alpha
-        paragraphs.append(
-            f"Some intervals are infinite: {level(findings.study)} needs {sites_needed(alpha)} "
-            "calibration sites, and too few sources remain. Add sites, or raise alpha."
+def predictions(
+    contents: Contents, most: int = MOST_ROWS, *, leads: bool = True
+) -> list[str | Table]:
+    """For the targets or, without any, for a new site like the study's."""
+    answers = contents.leading(contents.answers, leads=leads)
+    if len(answers) <= MOST_SENTENCES:
+        return [_sentences(contents, *pair) for pair in contents.worded(answers)]
+    targets = contents.layout.new
+
+    def cells(wording: Wording, row: Any) -> dict[str, Any]:
+        threshold = "" if np.isnan(row.threshold) else f"{_threshold(wording, row)}: "
+        return (
+            {"Site": row.site if len(targets) > 1 else ""}
+            | contents.estimate_cells(wording, row)
+            | {
+                "Chance positive": chance(row.chance_positive),
+                "Chance above": threshold and threshold + chance(row.chance_above_threshold),
+                "Outcome": ""
+                if is_common or wording.outcome == row.hypothesis
+                else wording.outcome,
+                "Treatment": "" if is_common else wording.comparison,
+            }
         )
-    if len(findings.exclusions):
-        sites = findings.exclusions["site"].unique()
-        paragraphs.append(
-            f"Excluded as a source from some analyses: {listing(sites)}. The reasons are in "
-            "exclusions.csv."
+
+    is_common = len(contents.study.hypotheses) == 1
+    first = contents.wording(*answers.iloc[0][["task", "hypothesis"]])
+    kinds = " or ".join(QUANTITIES[task] for task in answers["task"].unique())
+    what = f"{first.quantity} for {first.topic}" if is_common else kinds
+    caption = f"The predicted {what} {_place(contents, targets[0] if len(targets) == 1 else None)}."
+    if (answers["task"] == "causal").any():
+        caption += " A positive effect means a higher outcome with the treatment."
+    if len(contents.findings.pilot_updates):
+        caption += " The pilot is included."
+    file = "predictions.csv" if targets else "typical_site.csv"
+    return [contents.table(answers, cells, caption, file, most)]
+
+
+def _place(contents: Contents, site: str | None) -> str:
+    if not contents.layout.new:
+        return "at a new site like these"
+    return "at each target" if site is None else f"at {site!r}"
+
+
+def _sentences(contents: Contents, wording: Wording, row: Any) -> str:
+    claim = wording.predicted(row.estimate, row.lower, row.upper)
+    claim = f"{_place(contents, row.site)}, {claim}."
+    # Two hypotheses can differ in what the sentence does not say, such as their data.
+    topics = {contents.wording(row.task, name).topic for name in contents.study.hypotheses}
+    is_clear = len(topics) == len(contents.study.hypotheses)
+    parts = [capitalised(claim) if is_clear else contents.about(wording, claim)]
+    if not np.isnan(row.chance_positive):
+        up, down = chance(row.chance_positive), chance(1 - row.chance_positive)
+        if wording.compares_arms:
+            parts.append(
+                f"The chance that it is higher (a positive effect) is {up}; lower, {down}."
+            )
+        else:
+            parts.append(f"The chance that it is positive is {up}; negative, {down}.")
+    if not np.isnan(row.threshold):
+        parts.append(
+            f"The chance that the {wording.quantity} is above "
+            f"{wording.with_units(_threshold(wording, row))} is "
+            f"{chance(row.chance_above_threshold)}."
         )
-    new = findings.predictions
-    for site, rows in new[new["outside"] != ""].groupby("site"):
-        paragraphs.append(
-            f"The target {site!r} lies outside the sources in {rows['outside'].iloc[0]}, so its "
-            "predictions extrapolate."
+    keys = {"task": row.task, "hypothesis": row.hypothesis, "site": row.site}
+    for pilot in rows_of(contents.findings.pilot_updates, **keys).itertuples():
+        source = f"its pilot of {pilot.n:,} people" if pilot.n else "its pilot of other hypotheses"
+        before = wording.spelled(pilot.before_estimate, pilot.before_lower, pilot.before_upper)
+        parts.append(f"This includes {source}; without that, the {wording.quantity} was {before}.")
+    return " ".join(parts)
+
+
+def _threshold(wording: Wording, row: Any) -> str:
+    return f"{row.threshold * wording.factor:,.6g}".replace("-", "−")
+
+
+def notes(contents: Contents) -> list[str]:
+    findings, found = contents.findings, []
+    answers = contents.answers
+    if np.isinf(answers["upper"] - answers["lower"]).any():
+        found.append("Some intervals are infinite, because the sites say too little to bound them.")
+    if len(exclusions := findings.exclusions):
+        found.append(
+            f"Excluded as a source from some analyses: {listing(exclusions['site'].unique())}. "
+            "The reasons are in exclusions.csv."
         )
-    return paragraphs + findings.notes
+    return found + (_extrapolations(answers) if contents.layout.new else []) + findings.notes
 
 
-def _verdict(findings: Findings, task: str) -> str:
-    scores = findings.scores(task).set_index("method")
-    errors, opening = scores["std_mse"].dropna(), f"For a new site's {QUANTITIES[task]},"
-    if errors.empty:
-        return f"{opening} the methods cannot be ranked, since it is the same at every site."
-    gaps = findings.differences(task).set_index(["reference", "method"])
-    gap, error = gaps.loc["site_mean", "metahunt"]
-    if not (findings.study.site_covariates or findings.study.covariate_shift):
-        verdict = "The study has no site covariates."
-    elif gap < -2 * error:
-        verdict = "The site covariates help."
-    elif gap > 2 * error:
-        verdict = "The site covariates do not help."
-    else:
-        verdict = "There is no clear sign that the site covariates help."
-    change = gap / errors["site_mean"] if errors["site_mean"] else 0
-    coverage = scores.loc["metahunt", "coverage"]
-    covering = (
-        f" Its {level(findings.study)} intervals cover {coverage:.1%} of the held-out sites' own "
-        "estimates."
-    )
-    return (
-        f"{opening} {_ranking(findings, task, errors)} {verdict} MetaHunt's error is "
-        f"{abs(change):.1%} {'below' if gap < 0 else 'above'} that of a plain mean of the sites "
-        f"(a difference of {abs(gap):.3f}, with standard error {error:.3f})."
-        f"{covering if np.isfinite(coverage) else ''}"
-    )
-
-
-def _ranking(findings: Findings, task: str, errors: pd.Series) -> str:
-    """A method wins only if it leads every other by two standard errors."""
-    best = errors.idxmin()
-    gaps = differences(findings.of_task(task), best)
-    tied = gaps.loc[~(gaps["difference"] > 2 * gaps["standard_error"]), "method"]
-    if tied.empty:
-        return f"{LABELS[best]} predicts best, with a standardised error of {errors[best]:.3f}."
-    return (
-        f"no method is clearly best. {LABELS[best]} has the lowest standardised error, "
-        f"{errors[best]:.3f}, but is within noise of {', '.join(tied.map(LABELS))}."
-    )
+def _extrapolations(answers: pd.DataFrame) -> list[str]:
+    outside = answers[answers["outside"] != ""].groupby("site")["outside"].first()
+    if len(outside) > _MOST_EXTRAPOLATIONS:
+        return [
+            f"The targets {listing(outside.index)} lie outside the sources, so their predictions "
+            "extrapolate. The column outside of predictions.csv names the covariates."
+        ]
+    return [
+        f"The target {site!r} lies outside the sources in {names}, so its predictions extrapolate."
+        for site, names in outside.items()
+    ]

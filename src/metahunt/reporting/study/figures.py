@@ -1,206 +1,108 @@
-"""The figures of one task."""
+"""Which figures a task gets. Their number is bounded, however large the study."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullFormatter
 
-from metahunt.analysis.description import Description
 from metahunt.analysis.findings import Findings
 from metahunt.core.files import safe_name
 from metahunt.reporting.page import Picture
-from metahunt.reporting.study.model_figures import curves_figure, weights_figure
-from metahunt.reporting.study.names import COLOURS, LABELS, QUANTITIES, level, simulated_note
-from metahunt.reporting.study.pictures import TaskFigures
-from metahunt.reporting.style import panels, save_figure, shared_legend, shortened
+from metahunt.reporting.study.contents import Contents, rows_of
+from metahunt.reporting.study.differences import LIKELY, sites_along
+from metahunt.reporting.study.forest import forest_plot, subgroups_plot
+from metahunt.reporting.study.model_figures import bases_figure, sites_figure
+from metahunt.reporting.study.names import QUANTITIES, simulated_note
+from metahunt.reporting.study.pictures import TaskFigures, Topic
+from metahunt.reporting.study.score_figures import held_out_figure, k_figure, scores_figure
+from metahunt.reporting.style import save_figure
 
-Drawn = tuple[str, Figure, str]  # file name, figure, caption
-_MARKERS = dict(zip(LABELS, "osv^DPX<x" * 3, strict=False))
+Drawn = tuple[Topic, str, Figure, str]  # with the file's name, and the caption
+_MOST_PANELS = 16
+_FEWEST_TO_PLOT = 5  # the scores of fewer hypotheses read better in their table
 
 
 def draw_task(findings: Findings, task: str, folder: Path) -> TaskFigures:
     """Save the figures under `folder`. The pictures' paths start from there."""
-    note, tuning = simulated_note(findings.study), findings.predicted.tuning
+    contents, note = Contents(findings), simulated_note(findings.study)
+    pictures = []
+    for figures in (_answers, _scores, _bases):
+        for topic, name, figure, caption in figures(contents, task):
+            stem = folder / "figures" / task / name
+            png = save_figure(figure, stem, note, true_type=topic == "forest")
+            pictures.append((topic, Picture(png.relative_to(folder), caption)))
+    return TaskFigures(task, pictures)
 
-    def saved(figures: Iterator[Drawn]) -> list[Picture]:
-        return [
-            Picture(
-                save_figure(figure, folder / "figures" / task / name, note).relative_to(folder),
-                caption,
+
+def _answers(contents: Contents, task: str) -> Iterator[Drawn]:
+    findings = contents.findings
+    for hypothesis in contents.with_forest:
+        if contents.lead_task[hypothesis] != task:
+            continue
+        name, wording = safe_name(hypothesis), contents.wording(task, hypothesis)
+        caption = f"each site's {wording.quantity}, the pooled one (diamond) and the prediction."
+        figure = forest_plot(contents, task, hypothesis)
+        yield "forest", f"forest_{name}", figure, f"{hypothesis}: {caption}"
+        if hypothesis not in contents.detailed:
+            continue
+        relevance = contents.relevance(task, hypothesis)
+        if len(relevance) and relevance.max() >= LIKELY:
+            covariate = str(relevance.idxmax())
+            if len(sites := sites_along(contents, task, hypothesis, covariate)):
+                caption = f"the sites' estimates and {contents.level} intervals by {covariate!r}."
+                figure = sites_figure(sites, wording, covariate)
+                yield "sites", f"sites_{name}", figure, f"{hypothesis}: {caption}"
+        if len(groups := rows_of(findings.subgroups, task=task, hypothesis=hypothesis)):
+            caption = (
+                f"the predicted {wording.quantity} in each group. The intervals share the doubt "
+                "about the site as a whole, so they can overlap although the groups differ."
             )
-            for name, figure, caption in figures
-        ]
-
-    details = [entry for entry in findings.predicted.descriptions if entry.task == task]
-    return TaskFigures(
-        task,
-        saved(_overview(findings, task, tuning[tuning["task"] == task] if len(tuning) else tuning)),
-        saved(
-            _details(details[: findings.study.report.detailed_hypotheses], level(findings.study))
-        ),
-    )
+            figure = subgroups_plot(contents, rows_of(groups, site=groups["site"].iloc[0]))
+            yield "people", f"subgroups_{name}", figure, f"{hypothesis}: {caption}"
 
 
-def _overview(findings: Findings, task: str, tuning: pd.DataFrame) -> Iterator[Drawn]:
-    estimates, quantity, percent = findings.of_task(task), QUANTITIES[task], level(findings.study)
-    sites = sorted(estimates["site"].unique())
-    for suffix, rows in _pages(findings.by_hypothesis(task), 30):
-        caption = "Standardised mean squared error by hypothesis. Lower is better."
-        yield f"scores{suffix}", _scores(rows), caption
-    for suffix, rows in _pages(estimates, 16):
-        figure = _by_hypothesis(
-            rows, _scatter, f"The site's own {quantity} (benchmark)", "Predicted"
-        )
+def _scores(contents: Contents, task: str) -> Iterator[Drawn]:
+    findings, quantity = contents.findings, QUANTITIES[task]
+    estimates, more = _first(rows_of(findings.estimates, task=task), contents)
+    if len(estimates):
         caption = (
-            f"Predicted against benchmark {quantity}, one point per held-out site. Perfect "
-            "predictions would lie on the diagonal."
+            f"The {quantity}: one point for each held-out site. Perfect predictions of estimates "
+            f"without noise would lie on the diagonal.{more}"
         )
-        yield f"predicted_vs_benchmark{suffix}", figure, caption
-    for suffix, rows in _pages(estimates[estimates["method"] == "metahunt"], 8):
-        figure = _by_hypothesis(
-            rows,
-            lambda axes, own: _forest(axes, own, sites),
-            quantity.capitalize(),
-            "",
-            0.7 + 0.092 * len(sites),
+        topic: Topic = "held out" if task in contents.lead_tasks else "methods"
+        yield topic, "predicted_vs_benchmark", held_out_figure(estimates, contents), caption
+    if estimates["hypothesis"].nunique() >= _FEWEST_TO_PLOT:
+        scores, more = _first(findings.by_hypothesis(task), contents)
+        caption = f"The {quantity}: each method's error by hypothesis. Lower is better.{more}"
+        yield "methods", "scores", scores_figure(scores), caption
+    if len(tuning := rows_of(findings.predicted.tuning, task=task)):
+        tuning, more = _first(tuning, contents)
+        caption = (
+            f"The {quantity}: the published recipe's cross-validation error at each K, with the "
+            f"best denoising. The line is the mean over targets, and the band their range.{more}"
         )
-        interval = f" and {percent} interval" if np.isfinite(rows["upper"]).any() else ""
-        yield (
-            f"forest{suffix}",
-            figure,
-            (f"MetaHunt's prediction{interval} by held-out site, and the site's own estimate."),
-        )
-    for suffix, rows in _pages(tuning, 16) if len(tuning) else ():
-        figure = _by_hypothesis(rows, _k_curve, "Number of bases, K", "Cross-validation error")
-        yield (
-            f"k_curves{suffix}",
-            figure,
-            (
-                "The published recipe's cross-validation error at each K, with the best denoising: "
-                "the mean and range over targets."
-            ),
-        )
+        yield "methods", "k_curves", k_figure(tuning), caption
 
 
-def _details(descriptions: list[Description], percent: str) -> Iterator[Drawn]:
-    for entry in descriptions:
-        name = safe_name(entry.hypothesis)
-        about = f"{entry.hypothesis}, for the target {entry.target}"
-        finite = np.isfinite(entry.curves["upper"]).any()
-        band = f" with its pointwise {percent} band" if finite else ""
-        yield (
-            f"functions_{name}",
-            curves_figure(entry),
-            f"{about}. Above: the predicted function{band}. Below: the "
-            "heaviest bases. Both are averaged over the target's participants within groups of "
-            "each covariate.",
-        )
-        yield (
-            f"weights_{name}",
-            weights_figure(entry),
-            (
-                f"{about}. Each site's weights on the bases; the target's, at the right, "
-                "are predicted."
-            ),
-        )
-
-
-def _pages(frame: pd.DataFrame, size: int) -> Iterator[tuple[str, pd.DataFrame]]:
+def _first(frame: pd.DataFrame, contents: Contents) -> tuple[pd.DataFrame, str]:
+    """The rows of the hypotheses that fit in a figure, and a sentence if they are not all."""
     names = frame["hypothesis"].unique()
-    for start in range(0, len(names), size):
-        suffix = f"_{start // size + 1}" if len(names) > size else ""
-        yield suffix, frame[frame["hypothesis"].isin(names[start : start + size])]
+    most = max(_MOST_PANELS, len(contents.detailed))
+    more = f" These are the first {most} hypotheses." if len(names) > most else ""
+    return frame[frame["hypothesis"].isin(names[:most])], more
 
 
-def _by_hypothesis(
-    frame: pd.DataFrame,
-    draw: Callable[[Axes, pd.DataFrame], None],
-    x: str,
-    y: str,
-    height: float = 0,
-) -> Figure:
-    groups = frame.groupby("hypothesis", sort=False)
-    figure, grid = panels(groups.ngroups, height=height or 7.2 / min(max(groups.ngroups, 2), 4.2))
-    for axes, (name, rows) in zip(grid, groups, strict=True):
-        axes.set_title(shortened(name))
-        axes.locator_params(nbins=4)
-        draw(axes, rows)
-    figure.supxlabel(x, size=9)
-    figure.supylabel(y, size=9)
-    shared_legend(figure)
-    return figure
-
-
-def _scores(scores: pd.DataFrame) -> Figure:
-    names = list(scores["hypothesis"].unique())
-    figure, (axes,) = panels(1, height=0.7 + 0.3 * len(names))
-    methods = scores.groupby("method", sort=False)
-    for nudge, (method, rows) in zip(
-        np.linspace(-0.25, 0.25, methods.ngroups), methods, strict=True
-    ):
-        place = rows["hypothesis"].map(names.index) + nudge
-        axes.plot(
-            rows["std_mse"], place, _MARKERS[method], color=COLOURS[method], label=LABELS[method]
-        )
-    axes.axvline(1, color="#bbbbbb", zorder=0)
-    axes.hlines(
-        np.arange(len(names) - 1) + 0.5,
-        0,
-        1,
-        "#e5e5e5",
-        lw=0.6,
-        transform=axes.get_yaxis_transform(),
-    )
-    axes.set_yticks(range(len(names)), map(shortened, names))
-    axes.set(ylim=(len(names) - 0.5, -0.5), xlabel="Standardised MSE (log scale)")
-    if (scores["std_mse"] > 0).any():
-        axes.set_xscale("log", base=2)
-        axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
-    shared_legend(figure)
-    return figure
-
-
-def _scatter(axes: Axes, rows: pd.DataFrame) -> None:
-    for method in ("site_mean", "metahunt_published", "metahunt"):
-        own = rows[rows["method"] == method]
-        if len(own):
-            axes.plot(
-                own["benchmark"],
-                own["estimate"],
-                _MARKERS[method],
-                ms=2.6,
-                mew=0.6,
-                alpha=0.8,
-                color=COLOURS[method],
-                label=LABELS[method],
+def _bases(contents: Contents, task: str) -> Iterator[Drawn]:
+    for hypothesis in contents.detailed:
+        entry = contents.descriptions.get((task, hypothesis))
+        # A function that is one number has no shape for bases to show.
+        if entry and len(entry.curves) > 1 and contents.lead_task[hypothesis] == task:
+            wording = contents.wording(task, hypothesis)
+            caption = (
+                f"the heaviest bases and the function predicted for {entry.target!r}, averaged "
+                "within groups of its people. Below, each site's weights on the bases; the last "
+                "are the prediction's."
             )
-    axes.axline((rows["benchmark"].mean(),) * 2, slope=1, color="#bbbbbb", lw=0.8, zorder=0)
-    limits = (*axes.get_xlim(), *axes.get_ylim())
-    axes.set(xlim=(min(limits), max(limits)), ylim=(min(limits), max(limits)))
-
-
-def _forest(axes: Axes, rows: pd.DataFrame, sites: list[str]) -> None:
-    place, colour = rows["site"].map(sites.index), COLOURS["metahunt"]
-    axes.hlines(place, rows["lower"], rows["upper"], colour, lw=2.4, alpha=0.35)
-    axes.plot(rows["estimate"], place, "o", ms=2.4, color=colour, label=LABELS["metahunt"])
-    axes.plot(rows["benchmark"], place, "x", ms=3, mew=0.8, color="black", label="Benchmark")
-    axes.set_ylim(len(sites) - 0.4, -0.6)
-    named = sites if axes.get_subplotspec().is_first_col() else []  # type: ignore[union-attr]
-    axes.set_yticks(range(len(named)), map(shortened, named), size=6)
-
-
-def _k_curve(axes: Axes, rows: pd.DataFrame) -> None:
-    best = (
-        rows.groupby(["n_bases", "site"])["cv_error"]
-        .min()
-        .groupby("n_bases")
-        .agg(["mean", "min", "max"])
-    )
-    colour = COLOURS["metahunt_published"]
-    axes.fill_between(best.index, best["min"], best["max"], color=colour, alpha=0.18, lw=0)
-    axes.plot(best["mean"], "o-", color=colour, label=LABELS["metahunt_published"])
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+            name = f"bases_{safe_name(hypothesis)}"
+            yield "bases", name, bases_figure(entry, wording), f"{hypothesis}: {caption}"

@@ -1,146 +1,130 @@
-"""The report of a study."""
-
-import pandas as pd
+"""The report of a study. It leads with the answer; a replication, with the methods' contest."""
 
 from metahunt.analysis.findings import Findings
-from metahunt.analysis.scores import METRICS
-from metahunt.reporting.page import Report, Section, Table
-from metahunt.reporting.study.answer import answer
-from metahunt.reporting.study.names import HEADINGS, LABELS, QUANTITIES, level, simulated_note
-from metahunt.reporting.study.pictures import TaskFigures
+from metahunt.reporting.page import Picture, Report, Section, Table
+from metahunt.reporting.study import answer, differences, held_out, next_steps
+from metahunt.reporting.study.contents import MOST_ROWS, MOST_SUMMARY_ROWS, Contents
+from metahunt.reporting.study.diagnostics import diagnostics
+from metahunt.reporting.study.held_out import HeldOut
+from metahunt.reporting.study.methods_text import methods_text
+from metahunt.reporting.study.names import simulated_note
+from metahunt.reporting.study.pictures import TaskFigures, pictures_of
 
-_HOW_TO_READ = (
-    "Each site is held out in turn and predicted from the others, without its outcomes. Its own "
-    "estimate is the benchmark. Std. MSE is the mean squared error over the benchmark's variance "
-    "across sites: about 1 for a plain average, and never 0, because the benchmark is noisy too. "
-    "Coverage is the share of intervals that contain the benchmark. Relative length compares with "
-    "the longest of the published methods' intervals; Length / SD, with the benchmark's standard "
-    "deviation. The interval score is Length / SD plus a penalty for each miss, so the lowest is "
-    "best. Each is averaged over hypotheses."
+Items = list[str | Table | Picture]
+_LEVEL = "These are predictions of the mean outcome itself, over both arms, and not of the effect."
+_BASES = (
+    "MetaHunt summarises the sites' functions as mixtures of a few extreme ones, called bases. "
+    "Sites with similar weights have similar functions."
 )
+_MOST_NOTES = 12  # in the opening
 
 
 def study_report(findings: Findings, drawn: list[TaskFigures]) -> Report:
-    study, sections = findings.study, []
-    if findings.layout.new:
-        sections.append(Section("New sites", [_new_sites(findings)]))
-    comparisons = [table for task in findings.tasks for table in _comparison(findings, task)]
-    sections.append(Section("Which method predicts best", [*comparisons, _HOW_TO_READ]))
-    for entry in drawn:
-        task = entry.task
-        title = QUANTITIES[task].capitalize()
-        sections.append(Section(f"{title}: held-out sites", entry.overview))
-        sections.append(
-            Section(f"{title}: the model", [*_relevance(findings, task), *entry.details])
-        )
-    sections.append(Section("Diagnostics", _diagnostics(findings)))
-    by_hypothesis = [
-        Table(_readable(findings.by_hypothesis(task)), f"The {QUANTITIES[task]}.")
-        for task in findings.tasks
+    contents, study = Contents(findings), findings.study
+    checks = [HeldOut(contents, task) for task in findings.tasks if len(findings.of_task(task))]
+    notes = answer.notes(contents)
+    is_replication = bool(study.report.published)
+    contest = _contest(contents, checks, drawn, leads=is_replication)
+    found = _findings(contents, checks, drawn, leads=not is_replication)
+    sections = [
+        *(contest + found if is_replication else found + contest),
+        Section("Diagnostics", [*notes[_MOST_NOTES:MOST_ROWS], *diagnostics(findings)], True),
     ]
-    sections.append(Section("Scores by hypothesis", by_hypothesis, folded=True))
+    if len(notes) > _MOST_NOTES:
+        more = f"There are {len(notes) - _MOST_NOTES:,} more notes; see the report's diagnostics."
+        notes = [*notes[:_MOST_NOTES], more]
+    opening = _opening(contents, checks)
+    if is_replication:
+        opening = [text for own in checks for text in (own.ranking(), own.summary())]
     return Report(
         study.title or study.name,
-        answer(findings),
-        sections,
+        opening,
+        [section for section in sections if section.items],
         simulated_note(study),
+        notes,
     )
 
 
-def _readable(frame: pd.DataFrame) -> pd.DataFrame:
-    frame = frame.assign(method=frame["method"].map(LABELS)) if "method" in frame else frame
-    return frame.rename(
-        columns=lambda name: HEADINGS.get(name, name[0].upper() + name[1:].replace("_", " "))
-    )
-
-
-def _new_sites(findings: Findings) -> Table:
-    own = findings.predictions[findings.predictions["method"] == "metahunt"]
-    own = own.assign(quantity=own["task"].map(QUANTITIES))
-    table = own[["site", "hypothesis", "quantity", "estimate", "lower", "upper"]]
-    caption = (
-        f"MetaHunt's predictions, with {level(findings.study)} intervals for the estimate that "
-        "the site would obtain."
-    )
-    return Table(_readable(table), caption, headline=True)
-
-
-def _comparison(findings: Findings, task: str) -> list[Table]:
-    scores, gaps = findings.scores(task), findings.differences(task)
-    gaps = gaps[gaps["reference"] == "site_mean"].set_index("method")
-    text = gaps["difference"].map("{:+.3f}".format) + gaps["standard_error"].map(" ({:.3f})".format)
-    table = scores.assign(**{"Less site mean (SE)": scores["method"].map(text)})
-    tables = [
-        Table(
-            _readable(table),
-            f"{task.capitalize()} task: a new site's {QUANTITIES[task]}.",
-            headline=True,
-        )
+def _opening(contents: Contents, checks: list[HeldOut]) -> list[str | Table]:
+    """It fits a screen or two."""
+    pooled = [item for item in differences.overall(contents) if isinstance(item, str)]
+    explained = [differences.between_sites(contents), differences.between_people(contents)]
+    texts = [
+        *pooled,
+        " ".join(filter(None, explained)),
+        *next_steps.next_sites(contents)[:1],
+        *(own.summary() for own in checks if own.task in contents.lead_tasks),
     ]
-    if published := findings.study.report.published.get(task):
-        ours = scores[scores["method"].isin(list(published))]
-        beside = ours[["method"]].copy()
-        for position, metric in enumerate(METRICS[:3]):
-            beside[f"{HEADINGS[metric]}, here"] = ours[metric]
-            beside[f"{HEADINGS[metric]}, published"] = [
-                float(published[m][position]) for m in ours["method"]
-            ]
-        tables.append(
-            Table(_readable(beside), f"{task.capitalize()} task, beside the published table.")
+    return [*answer.predictions(contents, MOST_SUMMARY_ROWS), *filter(None, texts)]
+
+
+def _findings(
+    contents: Contents, checks: list[HeldOut], drawn: list[TaskFigures], *, leads: bool
+) -> list[Section]:
+    """With `leads`, the opening already has the first predictions."""
+    is_whole = leads and len(contents.leading(contents.answers)) <= MOST_SUMMARY_ROWS
+    forests: Items = [*differences.overall(contents), *pictures_of(drawn, "forest")]
+    if len(contents.with_forest) < len(contents.study.hypotheses):
+        forests.append(
+            f"The first {len(contents.with_forest)} hypotheses are drawn. For more, raise "
+            "report.detailed_hypotheses in the study file."
         )
-    return tables
+    sites = [differences.between_sites(contents), *differences.relevance_table(contents)]
+    people = [differences.between_people(contents), *pictures_of(drawn, "people")]
+    untreated = [
+        *answer.predictions(contents, leads=False),
+        *differences.overall(contents, leads=False),
+    ]
+    return [
+        Section("All predictions", [] if is_whole else answer.predictions(contents), leads),
+        Section("The sites, and their average", forests),
+        Section("Before and after the pilot", next_steps.pilot_table(contents)),
+        Section("Why sites differ", _present(*sites, *pictures_of(drawn, "sites"))),
+        Section("How people differ", _present(*people, *differences.variation_table(contents))),
+        Section("What to do next", _what_next(contents)),
+        Section("How far to trust it", _trust(contents, checks, drawn)),
+        Section("For a paper's methods section", methods_text(contents)),
+        Section("The outcome's own level", untreated and [_LEVEL, *untreated], folded=True),
+    ]
 
 
-def _relevance(findings: Findings, task: str) -> list[Table]:
-    described = [entry for entry in findings.predicted.descriptions if entry.task == task]
-    table = pd.DataFrame({entry.hypothesis: entry.relevance for entry in described}).T
-    caption = "The posterior probability that each site covariate affects the function."
-    return (
-        []
-        if table.empty
-        else [Table(table.rename_axis("Hypothesis").reset_index(allow_duplicates=True), caption)]
+def _present(*items: str | Table | Picture) -> Items:
+    return [item for item in items if item]
+
+
+def _what_next(contents: Contents) -> Items:
+    if not contents.layout.new:
+        return [
+            "To predict for a particular site, describe it or give its participants' covariates "
+            "under targets in the study file."
+        ]
+    return [*next_steps.pilot_sizes(contents), *next_steps.next_sites(contents)]
+
+
+def _trust(contents: Contents, checks: list[HeldOut], drawn: list[TaskFigures]) -> Items:
+    if not (leading := [own for own in checks if own.task in contents.lead_tasks]):
+        return ["No site could be held out, so the predictions were not checked."]
+    return _present(
+        held_out.HOW_IT_IS_CHECKED,
+        *(own.summary() for own in leading),
+        held_out.calibration_table(contents, checks),
+        *pictures_of(drawn, "held out"),
+        *(own.function_fit() for own in checks),
     )
 
 
-def _diagnostics(findings: Findings) -> list[str | Table]:
-    rows = {name: group for name, group in findings.diagnostics.groupby("method")}
-    items: list[str | Table] = ["No site was excluded."]
-    if len(findings.exclusions):
-        items = [Table(_readable(findings.exclusions), "Sites that could not be sources.")]
-    outside = rows["metahunt"].query("outside != ''")[["site", "outside"]].drop_duplicates()
-    if len(outside):
-        caption = "Extrapolation: targets that lie beyond every source in these site covariates."
-        items.append(Table(_readable(outside), caption))
-    if (ebal := rows.get("ebal")) is not None:
-        items.append(
-            "Entropy balancing could not match the target's means exactly for "
-            f"{ebal['infeasible_sources'].sum():,} of {ebal['sources'].sum():,} pairs of source "
-            "and target, and balanced those approximately. A source's median effective size was "
-            f"{ebal['median_effective_size'].median():.0f}. diagnostics.csv names the unmatched "
-            "covariates."
-        )
-    if (published := rows.get("metahunt_published")) is not None:
-        chosen = pd.crosstab(published["denoise"], published["n_bases"]).add_prefix("K = ")
-        items.append(
-            Table(
-                _readable(chosen.reset_index()),
-                "What the published recipe chose, counted over targets.",
-            )
-        )
-        failed = (~published["converged"].astype(bool)).sum()
-        items.append(
-            f"Its Dirichlet likelihood reached no maximum for {failed} of {len(published)} targets."
-        )
-    if findings.layout.filled:
-        filled = (
-            pd.DataFrame(findings.layout.filled)
-            .T.rename_axis("Site")
-            .reset_index(allow_duplicates=True)
-        )
-        items.append(
-            Table(
-                filled,
-                "Missing covariate values, filled with the site's median or commonest level.",
-            )
-        )
-    return items
+def _contest(
+    contents: Contents, checks: list[HeldOut], drawn: list[TaskFigures], *, leads: bool
+) -> list[Section]:
+    items: Items = []
+    for own in checks:
+        items += [*([] if leads else [own.ranking()]), *own.comparison(headline=leads)]
+    if items:
+        items += [held_out.HOW_TO_READ, *held_out.function_scores(contents)]
+    several = len(contents.study.hypotheses) > 1
+    bases: Items = [*pictures_of(drawn, "bases")]
+    return [
+        Section("Which method predicts best", [*items, *pictures_of(drawn, "methods")], not leads),
+        Section("Scores by hypothesis", [own.by_hypothesis() for own in checks if several], True),
+        Section("The bases", bases and [_BASES, *bases], not leads),
+    ]
