@@ -767,6 +767,12 @@ $defs:
   Report:
     additionalProperties: false
     properties:
+      units:
+        additionalProperties: {minLength: 1, type: string}
+        default: {}
+        description: By hypothesis, what its outcome is measured in, such as dollars.
+        title: Units
+        type: object
       detailed_hypotheses: {default: 3, minimum: 0, title: Detailed Hypotheses, type: integer}
       published:
         additionalProperties:
@@ -1026,6 +1032,7 @@ properties:
   report:
     $ref: '#/$defs/Report'
     default:
+      units: {}
       detailed_hypotheses: 3
       published: {}
 required: [hypotheses, site, name]
