@@ -30,7 +30,7 @@ def test_saved_files_equal_the_tables_and_spare_the_users_own(results, tmp_path)
 
 
 def test_results_print_their_answer(results):
-    assert "simulated_09" in repr(results) and "<table>" in results._repr_html_()
+    assert "simulated_09" in repr(results) and "simulated_09" in results._repr_html_()
 
 
 def test_an_infinite_interval_is_no_coverage(results):

@@ -47,7 +47,7 @@ def predictions(
         caption += " A positive effect means a higher outcome with the treatment."
     if len(contents.findings.pilot_updates):
         caption += " The pilot is included."
-    file = "predictions.csv" if targets else "typical_site.csv"
+    file = "predictions.csv" if targets else "typical.csv"
     return [contents.table(answers, cells, caption, file, most)]
 
 
