@@ -43,10 +43,11 @@ def build_grid(
         size = max(min_cell_size, -(-len(rows) // (max_points or len(rows))))
         points, counts = _coarsened(rows, weights, size, Gate(min_cell_size))
     else:
-        points, counts = _sorted(filled(rows), weights)
-        if max_points and _exceeds(points, max_points):
-            points = points.sample(max_points, random_state=random_state)
-            counts = counts[points.index]
+        keys = _ranks(rows := filled(rows))
+        order = row_order([weights, *keys])
+        if max_points and _exceeds(keys, order, max_points):
+            order = pd.Series(order).sample(max_points, random_state=random_state).to_numpy()
+        points, counts = rows.iloc[order], weights[order]
     points, index = distinct_rows(points)
     return points, np.bincount(index, counts) / counts.sum()
 
@@ -139,9 +140,9 @@ def _is_new(keys: list[Array], order: Array) -> Array:
     return np.append(True, np.any([np.diff(key[order]) != 0 for key in keys], axis=0))
 
 
-def _exceeds(rows: pd.DataFrame, most: int) -> bool:
-    """Whether sorted rows have more than `most` distinct ones."""
-    return len(rows) > most and _is_new(_ranks(rows), np.arange(len(rows))).sum() > most
+def _exceeds(keys: list[Array], order: Array, most: int) -> bool:
+    """Whether there are more than `most` distinct rows. One continuous column may settle it."""
+    return any(_is_new(some, order).sum() > most for some in (keys[-1:], keys))
 
 
 def distinct_rows(rows: pd.DataFrame) -> tuple[pd.DataFrame, Array]:

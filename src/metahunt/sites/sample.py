@@ -167,10 +167,16 @@ def usable_rows(X: Array, responses: dict[str, Array]) -> tuple[Array, dict[str,
 
 
 def row_order(keys: list[Array]) -> Array:
-    """As np.lexsort(keys), but the earlier keys are read only where the last one ties."""
+    """As np.lexsort(keys), but each earlier key is read only where all the later ones tie."""
     order = np.argsort(keys[-1], kind="stable")
-    same = np.diff(keys[-1][order]) == 0
-    if same.any():
-        tied = np.append(same, False) | np.append(False, same)
-        order[tied] = order[tied][np.lexsort([key[order[tied]] for key in keys])]
+    tied, groups, values = np.arange(len(order)), np.zeros(len(order), int), keys[-1][order]
+    for key in keys[-2::-1]:
+        same = (values[1:] == values[:-1]) & (groups[1:] == groups[:-1])
+        if not same.any():
+            break
+        still = np.append(same, False) | np.append(False, same)
+        tied, groups = tied[still], np.append(0, np.cumsum(~same))[still]
+        values = key[order[tied]]
+        within = np.lexsort([values, groups])
+        order[tied], values = order[tied][within], values[within]
     return order
