@@ -110,6 +110,23 @@ class FunctionSpace:
         norms = self.gram.diagonal()
         return np.sqrt(np.maximum(norms + norms[:, None] - 2 * self.gram, 0))
 
+    def neighbourhoods(self, radius: float) -> tuple[Array, Array, Array]:
+        """For each site, how many lie within this share of the largest distance, and their mean.
+
+        The means come as weights on the sites (sites × sites), and then as their inner products.
+        """
+        if radius not in self._latest:
+            near = self.distances <= radius * self.distances.max()
+            counts = near.sum(axis=1)
+            denoised = (means := near / counts[:, None]) @ self.coordinates
+            self._latest.clear()
+            self._latest[radius] = counts, means, denoised @ denoised.T
+        return self._latest[radius]
+
+    @cached_property
+    def _latest(self) -> dict[float, tuple[Array, Array, Array]]:
+        return {}  # tuning asks for each radius three times in a row
+
     def take(self, sites: Array) -> "FunctionSpace":
         atoms = np.append(sites, -1)
         return replace(

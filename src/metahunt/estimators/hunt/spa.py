@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dpstrf
 
 from metahunt.core.arrays import Array, non_negative
+from metahunt.estimators.compiled import compiled
 from metahunt.estimators.functions import FunctionSpace
 from metahunt.estimators.hunt.hull import Bases
 
@@ -40,27 +40,43 @@ def successive_projection(
     """Find up to `count` bases; fewer if the surviving sites span fewer dimensions."""
     kept = np.arange(len(space))
     if neighbourhood is None:
-        chosen = _pivots(space.uncentred_gram, count)
+        chosen = _pivots(np.ascontiguousarray(space.uncentred_gram), kept, count)
         averages = chosen[:, None] == kept
     else:
-        near = space.distances <= neighbourhood.radius * space.distances.max()
-        counts = near.sum(axis=1)
+        counts, means, gram = space.neighbourhoods(neighbourhood.radius)
         kept = kept[counts >= neighbourhood.neighbours * np.log(len(space))]
-        averages = near[kept] / counts[kept, None]  # kept × sites: each neighbourhood's mean
-        denoised = averages @ space.coordinates
-        chosen = _pivots(denoised @ denoised.T, count)
-        averages = averages[chosen]
-    return Bases(np.column_stack([averages, np.zeros(len(chosen))]), kept[chosen], kept)
+        chosen = _pivots(gram, kept, count)
+        averages = means[chosen]
+    return Bases(np.column_stack([averages, np.zeros(len(chosen))]), chosen, kept)
 
 
-def _pivots(gram: Array, count: int) -> Array:
-    """Repeatedly take the function farthest from the span of those taken: pivoted Cholesky."""
-    if not len(gram):
-        return np.zeros(0, dtype=int)
-    norms = gram.diagonal()
-    # Sites that share a neighbourhood have the same average. Shrinking later sites very slightly
-    # gives such a tie to the first, whatever the rounding.
-    favoured = 1 - _ROUNDING * np.arange(len(gram))
-    _, order, rank, _ = dpstrf(gram * favoured * favoured[:, None], tol=_ROUNDING * norms.max())
-    # LAPACK counts from 1. Functions that are all zero have rank 0, and still get one basis.
-    return order[: min(count, max(rank, 1))].astype(int) - 1
+@compiled()
+def _pivots(gram: Array, kept: Array, count: int) -> Array:
+    """Repeatedly take, of those `kept`, the function farthest from the span of those taken.
+
+    These are the first steps of a pivoted Cholesky factorisation, which LAPACK would finish.
+    """
+    chosen, factor = np.zeros(min(count, len(kept)), np.int64), np.zeros((len(kept), count))
+    left, floor = np.zeros(len(kept)), 0.0  # squared distances from the span
+    for i in range(len(kept)):
+        left[i] = gram[kept[i], kept[i]]
+        floor = max(floor, _ROUNDING * left[i])
+    for step in range(len(chosen)):
+        # Sites that share a neighbourhood have the same average. A later site must be farther by
+        # more than rounding, which gives such a tie to the first.
+        best = 0
+        for i in range(len(kept)):
+            if left[i] > left[best] + floor:
+                best = i
+        chosen[step] = kept[best]
+        if left[best] <= floor:
+            return chosen[: max(step, 1)]  # functions that are all zero still get one basis
+        length = np.sqrt(left[best])
+        for i in range(len(kept)):
+            product = gram[kept[best], kept[i]]
+            for earlier in range(step):
+                product -= factor[best, earlier] * factor[i, earlier]
+            factor[i, step] = product / length
+            left[i] -= factor[i, step] ** 2
+        left[best] = 0.0
+    return chosen
