@@ -10,6 +10,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from metahunt.analysis import prediction
+from metahunt.analysis.additions import read_additions
 from metahunt.analysis.cases import Cases
 from metahunt.analysis.evidence import gather
 from metahunt.analysis.findings import Findings
@@ -75,9 +76,12 @@ def analyse(frame: pd.DataFrame | PathLike | None = None, /, **settings: Any) ->
     """Analyse participants' rows. `settings` are the keys of a study file.
 
     `frame` may also be a file's path, or be left out if the settings have `data`. `targets` may be
-    a data frame of the new sites' covariates, and so may `targets["path"]`.
+    a data frame of the new sites' covariates, and so may `targets["path"]`. `targets["pilot"]` and
+    `decisions["candidates"]` may be data frames too.
     """
-    settings, target_rows = _without_frames(settings)
+    settings, pilot = _without_frame(settings, "targets", "pilot")
+    settings, target_rows = _without_frame(settings, "targets", "path")
+    settings, candidates = _without_frame(settings, "decisions", "candidates", "path")
     if isinstance(frame, str | Path):
         settings["data"] = settings.get("data", {}) | {"path": frame}
     elif frame is not None and not isinstance(frame, pd.DataFrame):
@@ -88,23 +92,26 @@ def analyse(frame: pd.DataFrame | PathLike | None = None, /, **settings: Any) ->
     source = nullcontext(frame) if isinstance(frame, pd.DataFrame) else data_file(study)
     with threadpool_limits(1), source as data:
         rows, layout = prepare(data, study, target_rows)
-        for note in layout.notes:
+        additions = read_additions(study, layout, rows, pilot, candidates)
+        for note in layout.notes + additions.notes:
             warnings.warn(note, MetaHuntWarning, stacklevel=2)
         cases = Cases(study, gather(layout, site_results(rows, layout, study)))
         tuned = prediction.select_k(cases)
         parts = [
             tuned,
-            prediction.leave_one_site_out(cases, tuned.tuning),
+            prediction.leave_one_site_out(cases, tuned.tuning, additions),
             prediction.baselines(cases),
             prediction.row_baselines(cases, rows, study.hypotheses),
         ]
     return Results(study, cases.evidence, Predicted.combined(parts))
 
 
-def _without_frames(settings: dict[str, Any]) -> tuple[dict[str, Any], pd.DataFrame | None]:
-    """Settings hold no rows, so the targets' are taken out."""
-    targets = settings.get("targets", {})
-    targets = {"path": targets} if isinstance(targets, pd.DataFrame) else targets
-    if isinstance(targets, dict) and isinstance(targets.get("path"), pd.DataFrame):
-        return settings | {"targets": targets | {"path": None}}, targets["path"]
-    return settings, None
+def _without_frame(settings: Any, key: str, *inner: str) -> tuple[Any, pd.DataFrame | None]:
+    """Settings hold no rows, so a data frame is taken out. It may stand for a section's path."""
+    if not isinstance(settings, dict) or key not in settings:
+        return settings, None
+    own = settings[key]
+    if isinstance(own, pd.DataFrame) and inner in ((), ("path",)):
+        return {name: value for name, value in settings.items() if name != key}, own
+    rest, frame = _without_frame(own, *inner) if inner else (own, None)
+    return settings | {key: rest}, frame

@@ -12,7 +12,6 @@ from metahunt.analysis.cases import Cases
 from metahunt.analysis.description import Description, describe, predicted_function, showcase
 from metahunt.analysis.pilot import with_pilot
 from metahunt.analysis.running import estimate_row, recorded_not_warned, run_methods
-from metahunt.core.errors import InputError
 from metahunt.methods.case import RowMethod
 from metahunt.methods.metahunt import Forecast, PublishedMetaHunt, forecasts
 from metahunt.methods.pooled_rows import PooledRows
@@ -66,8 +65,6 @@ def leave_one_site_out(
     cases: Cases, tuning: pd.DataFrame, additions: Additions | None = None
 ) -> Predicted:
     """Predict each target by MetaHunt: the default, and the published recipe."""
-    if additions is None and (cases.study.targets.pilot or cases.study.decisions.candidates):
-        raise InputError("targets.pilot and decisions.candidates need metahunt run.")
     parts, additions = [], additions or Additions()
     for task in cases.study.active_tasks:
         published = PublishedMetaHunt(cases.study)
