@@ -137,3 +137,16 @@ def test_a_pilot_arrives_as_a_summary_or_as_rows(tmp_path, monkeypatch):
     for table in found:
         assert table["estimate"].item() > table["before_estimate"].item() + 0.2
         np.testing.assert_allclose(table[ANSWER], found[0][ANSWER], atol=0.05)
+
+
+def test_a_published_study_takes_a_table_as_its_pilot():
+    rng = np.random.default_rng(6)
+    table = pd.DataFrame({"site": range(12), "y": rng.normal(0, 0.5, 12), "se": 0.1})
+    own = pd.DataFrame({"site": ["new"], "y": [0.8], "se": [0.01]})
+    row = quietly(
+        table,
+        covariates=[],
+        hypotheses={"h": {"estimate": "y", "se": "se"}},
+        targets={"described": {"new": {}}, "pilot": own},
+    ).pilot_updates.iloc[0]
+    np.testing.assert_allclose(row[ANSWER].astype(float), [0.8, 0.7804, 0.8196], atol=0.002)

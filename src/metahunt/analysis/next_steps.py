@@ -13,7 +13,7 @@ from metahunt.analysis.pilot import pilot_summary
 from metahunt.analysis.running import keys_of
 from metahunt.estimators.multilevel.borrowing import pilot_variance
 from metahunt.estimators.multilevel.mixture import Mixture
-from metahunt.estimators.multilevel.planning import expected_width, variance_removed
+from metahunt.estimators.multilevel.planning import expected_width, study_variance, variance_removed
 from metahunt.methods.case import Case
 from metahunt.methods.metahunt import Forecast, forecasts
 from metahunt.participants.site_names import site_name
@@ -39,9 +39,8 @@ def pilot_sizes(forecast: Forecast, study: MethodSettings) -> pd.DataFrame:
     if not (noise.size and upper > lower):
         return pd.DataFrame()
     sizes = study.decisions.pilot_sizes
-    widths = np.array(
-        [expected_width(average, noise.variances(size).mean(), study.alpha) for size in sizes]
-    )
+    variances = [study_variance(forecast.fit.posterior, size) for size in sizes]
+    widths = np.array([expected_width(average, own, study.alpha) for own in variances])
     columns = {"pilot_size": sizes, "width": float(upper - lower), "expected_width": widths}
     narrowing = 1 - widths / (upper - lower)
     return pd.DataFrame(keys_of(forecast.case) | columns | {"narrowing": narrowing})
@@ -72,7 +71,7 @@ def _ranked(
         np.array([fit.encoded[site] for site in sites]),
         np.array([pilot_variance(own, noise) if own else np.inf for own in pilots]),
         np.array([sites.index(name) for name in names]),
-        np.array([noise.variances(size).mean() for size in sizes]),
+        np.array([study_variance(fit.posterior, size) for size in sizes]),
     )
     table = pd.DataFrame({"task": case.task, "hypothesis": case.hypothesis, "candidate": names})
     table = table.assign(size=np.array(sizes, float), variance_removed=shares.mean(axis=0))

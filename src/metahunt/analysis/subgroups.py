@@ -56,7 +56,7 @@ def variation(forecast: Forecast, evidence: Evidence, study: MethodSettings) -> 
     masks = np.array([np.ones(len(basis), bool), *map(basis.involving, names)])
     table = pd.DataFrame(keys_of(case) | {"covariate": [ANY, *names]})
     table[_CHANCES] = _chances(forecast, masks)
-    clear = (table[_CHANCES] > 1 - study.alpha / 2).any(axis=1).to_numpy(copy=True)
+    clear = (table[_CHANCES] > 1 - study.alpha).any(axis=1).to_numpy(copy=True)
     clear[0] = clear.any()
     words = study.estimand(case.hypothesis, case.task).words(
         yes_no=all(r.yes_no is not False for r in case.results)

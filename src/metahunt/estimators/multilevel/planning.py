@@ -11,8 +11,17 @@ from metahunt.estimators.multilevel.data import UNBOUNDED
 from metahunt.estimators.multilevel.heterogeneity import normalised
 from metahunt.estimators.multilevel.level import Level
 from metahunt.estimators.multilevel.mixture import Mixture
+from metahunt.estimators.multilevel.model import Posterior
 
 _RESULTS = 5  # Gauss–Hermite nodes, over what the pilot may find
+
+
+def study_variance(posterior: Posterior, size: float | None) -> float:
+    """Of a new study that is analysed as the sources were. Without their sizes, of a median one."""
+    sizes, variances = posterior.sources.sizes[posterior.used], posterior.evidence.variances
+    if size is None or np.isnan(sizes).all():
+        return float(np.median(variances))
+    return float(np.nanmedian(variances * sizes) / size)
 
 
 def expected_width(average: Mixture, noise: float, alpha: float) -> float:
