@@ -111,7 +111,7 @@ SIMULATIONS: dict[str, Callable[[np.random.Generator], dict[str, float]]] = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=100)
+    parser.add_argument("--repeats", type=int, default=60)
     parser.add_argument("--only", choices=list(SIMULATIONS))
     given = parser.parse_args()
     for name in [given.only] if given.only else SIMULATIONS:

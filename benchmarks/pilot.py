@@ -144,7 +144,7 @@ def main() -> None:
     parser.add_argument("study")
     parser.add_argument("--data", type=Path)
     parser.add_argument("--size", type=int, default=40, help="people in each pilot")
-    parser.add_argument("--repeats", type=int, default=5, help="pilots for each site")
+    parser.add_argument("--repeats", type=int, default=2, help="pilots for each site")
     parser.add_argument(
         "--forests", action="store_true", help="the study's learners, not linear ones"
     )

@@ -102,3 +102,24 @@ def test_a_site_drawn_like_the_sources_has_their_whole_spread():
     assert row["estimate"] == pytest.approx(1, abs=0.1)
     assert -0.5 < row["lower"] < 0.1
     assert 1.9 < row["upper"] < 2.5
+
+
+@pytest.mark.parametrize(
+    ("candidates", "message"),
+    [
+        ({"described": {"p": {"kind": "z"}}}, r"candidates\.described\.p\.kind: .* no level 'z'"),
+        ({"described": {"p": {}}}, "lacks the site covariate"),
+        ({"described": {"p": {"kind": "a"}}, "size": 50}, "needs the sources' sizes"),
+    ],
+)
+def test_an_unclear_candidate_is_refused(candidates, message):
+    table = pd.DataFrame({"site": range(4), "y": range(4), "se": 0.2, "kind": list("aabb")})
+    with pytest.raises(InputError, match=message):
+        quietly(
+            table,
+            covariates=[],
+            site_covariates=["kind"],
+            hypotheses={"h": {"estimate": "y", "se": "se"}},
+            targets={"described": {"new": {"kind": "a"}}},
+            decisions={"candidates": candidates},
+        )

@@ -150,3 +150,9 @@ def test_a_published_study_takes_a_table_as_its_pilot():
         targets={"described": {"new": {}}, "pilot": own},
     ).pilot_updates.iloc[0]
     np.testing.assert_allclose(row[ANSWER].astype(float), [0.8, 0.7804, 0.8196], atol=0.002)
+
+
+def test_a_large_pilot_prevails_over_sources_that_agree():
+    rows = trial(7, sites=30, size=400, tau=0)
+    row = with_pilot(rows, pilot(1000, level=2), covariates=[]).pilot_updates.iloc[0]
+    assert row["estimate"] == pytest.approx(row["pilot_estimate"], abs=0.02)

@@ -56,6 +56,16 @@ def read_additions(
     return found
 
 
+def _known(layout: Layout, origin: Participants | Protocol, study: Study) -> Known:
+    """What a description may say. Sites without rows tell their levels through their profiles."""
+    known = Known.of([origin] if isinstance(origin, Participants) else [], study.covariates)
+    for profile in layout.profiles.values():
+        for name, shares in profile.shares.items():
+            labels = layout.labels.get(name, {})
+            known.levels.setdefault(name, {}).update({own: labels.get(own, own) for own in shares})
+    return known
+
+
 def _require_targets(layout: Layout, key: str, hint: str = "") -> None:
     if not layout.new:
         raise InputError(
@@ -80,13 +90,13 @@ def _candidates(
         if len(rows.sites) + len(settings.described) > MAX_CANDIDATES:
             raise InputError(f"{_KEY} has more than the limit of {MAX_CANDIDATES} sites.")
         profiles = {name: site_profile(name, own, study) for name, own in rows.by_site()}
-    pooled = [origin] if isinstance(origin, Participants) else []
-    known = Known.of(pooled if settings.described else [], study.covariates)
-    categorical = list({name for own in layout.profiles.values() for name in own.shares})
+    if settings.size and not any(layout.profiles[site].size for site in layout.sources):
+        raise InputError(f"{_KEY}.size needs the sources' sizes. Give those, or remove it.")
+    known = _known(layout, origin, study) if settings.described else Known()
     for typed, description in settings.described.items():
         if (name := site_name(typed)) in profiles:
             raise InputError(f"{_KEY}: {name!r} is both described and in the file. Give it once.")
-        profiles[name] = described_profile(name, description, known, categorical, _KEY)
+        profiles[name] = described_profile(name, description, known, study.categorical, _KEY)
     if sources := [name for name in profiles if name in layout.sources]:
         raise InputError(f"{_KEY}: {listing(sources)} is already a source. Remove it.")
     refuse_twins(list({*layout.profiles, *profiles}), study, "The candidates and the other sites")

@@ -77,7 +77,7 @@ def _row(
     if result is not None:
         plain = study.hypotheses[case.hypothesis].benchmark == "difference"
         own = summary_of(result, study.estimand(case.hypothesis, case.task), plain)
-        estimate, se = own.estimate, np.sqrt(own.variance)
+        estimate, se = own.estimate, np.sqrt(own.variance or np.nan)
     earlier, later = (bounded(own.predictive.average(), study.alpha) for own in (before, after))
     return (
         keys_of(case)

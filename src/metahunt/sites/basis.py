@@ -104,7 +104,7 @@ class Basis:
     def involving(self, covariate: str) -> Array:
         """A mask of the terms that are made from it."""
         own = np.array([variable.covariate == covariate for variable in self._variables], bool)
-        return own[self.terms.parents].any(axis=1)
+        return own[self.terms.parents[:, 0]] | own[self.terms.parents[:, 1]]
 
     def at_site(self, rows: pd.DataFrame) -> tuple[Array, Array]:
         """The columns whose covariates the site has at all, and their values, with gaps filled."""

@@ -15,10 +15,11 @@ from metahunt.core.arrays import Array
 from metahunt.estimators.multilevel.data import UNBOUNDED, Summary
 from metahunt.estimators.multilevel.model import Posterior
 from metahunt.estimators.multilevel.noise import Noise
-from metahunt.estimators.multilevel.predictive import Predictive
+from metahunt.estimators.multilevel.predictive import OWN, Predictive
 
 _DEPARTURES = np.array([0.05, 0.25, 0.6])  # prior standard deviations of a pair's R − C
 _STEPS = 30
+_UNLIKE = 0.02  # ÷ k: the chance that a target lies about k standard deviations from its prediction
 _BORROWED_FREEDOM = 10.0  # the sources' weight in the variance of a pilot with clusters
 _WILD = 3.0  # standard deviations; a larger surprise is one hypothesis's own affair
 # No correlation is taken as perfect, or copies of an outcome would cancel each other's noise.
@@ -92,8 +93,12 @@ def given_pilots(
         surprises[row] = pilot.estimate - expected[row]
     values, variances = _sharpened(surprises / spreads, noise / spreads**2, measured, correlations)
     estimates, variances = expected + spreads * values, spreads**2 * variances
+    predictives = [
+        _open_to(own, spread, surprise)
+        for own, spread, surprise in zip(predictives, spreads, surprises, strict=True)
+    ]
     return [
-        predictive.given(Summary(estimate, variance, moments=pilot and pilot.moments))
+        predictive.given(Summary(estimate, variance, moments=pilot.moments if pilot else None))
         if np.isfinite(variance)
         else predictive
         for predictive, pilot, estimate, variance in zip(
@@ -111,6 +116,25 @@ def pilot_variance(pilot: Summary, noise: Noise) -> float:
     )
     doubt = _BORROWED_FREEDOM / (pilot.freedom + _BORROWED_FREEDOM)
     return float((1 - doubt) * steadied + doubt * noise.variances(pilot.size).mean())
+
+
+def _open_to(predictive: Predictive, spread: float, surprise: float) -> Predictive:
+    """With a small chance that the target is unlike any source, as far off as its pilot says.
+
+    This stands for a Cauchy tail. Without it, sources that agree would overrule any pilot.
+    """
+    if abs(surprise) <= _WILD * spread:
+        return predictive
+    rows = np.append(np.arange(len(predictive.weights)), predictive.weights.argmax())
+    variances, chance = predictive.variances[rows], _UNLIKE * spread / abs(surprise)
+    variances[-1, OWN] = surprise**2
+    return replace(
+        predictive,
+        weights=np.append((1 - chance) * predictive.weights, chance),
+        means=predictive.means[rows],
+        variances=variances,
+        learned=predictive.learned[rows],
+    )
 
 
 def _sharpened(
