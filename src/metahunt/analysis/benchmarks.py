@@ -55,13 +55,14 @@ def with_benchmarks(results: pd.DataFrame, study: DesignSettings) -> pd.DataFram
 
 def design_notes(results: pd.DataFrame, study: DesignSettings) -> list[str]:
     notes, kinds = [], benchmark_kinds(results, study)
-    for name in confounded_hypotheses(results):
-        if study.is_randomised(name):
-            notes.append(
-                f"{name} is declared randomised, but covariates predict the arm within sites. "
-                "Check the design, or set randomised: false."
-            )
-        else:
+    confounded = confounded_hypotheses(results)
+    if declared := [name for name in confounded if study.is_randomised(name)]:
+        notes.append(
+            f"{listing(declared)} {'is' if len(declared) == 1 else 'are'} declared randomised, but "
+            "covariates predict the arm within sites. Check the design, or set randomised: false."
+        )
+    for name in confounded:
+        if name not in declared:
             benchmark = (
                 "doubly robust" if kinds[name] == "adjusted" else "a plain difference in means"
             )

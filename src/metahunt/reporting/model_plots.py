@@ -13,6 +13,7 @@ from metahunt.reporting.palette import PALETTE
 from metahunt.reporting.style import StyledAxes, StyledFigure, shortened
 
 SHOWN_BASES = 6  # more shades of one colour map cannot be told apart
+OTHER_BASES = "#dddddd"
 _MOST_LABELS = 60  # more site names would overlap
 
 
@@ -75,7 +76,7 @@ def draw_weights(axes: Axes, weights: pd.DataFrame) -> None:
             axis=1
         )
     edges, top = np.arange(len(shown) + 1) - 0.5, shown.cumsum(axis=1)
-    for name, colour in zip(shown, [*basis_colours(), "#dddddd"], strict=False):
+    for name, colour in zip(shown, [*basis_colours(), OTHER_BASES], strict=False):
         axes.stairs(
             top[name], edges, baseline=top[name] - shown[name], fill=True, color=colour, label=name
         )

@@ -84,7 +84,7 @@ class Contents:
     def estimate_cells(self, wording: Wording, row: Any) -> dict[str, str]:
         return {
             f"Estimate ({self.level} interval)": wording.span(row.estimate, row.lower, row.upper),
-            "Units": wording.measure,
+            "Measure": wording.measure,
         }
 
     def about(self, wording: Wording, sentence: str) -> str:

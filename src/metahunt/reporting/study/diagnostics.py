@@ -19,7 +19,7 @@ def diagnostics(findings: Findings) -> list[str | Table]:
         ]
     outside = rows["metahunt"].query("outside != ''")[["site", "outside"]].drop_duplicates()
     if len(outside):
-        caption = "Extrapolation: targets that lie beyond every source in these site covariates."
+        caption = "Targets and held-out sites that lie beyond all their sources in site covariates."
         items.append(capped(readable(outside), caption, "diagnostics.csv"))
     if (ebal := rows.get("ebal")) is not None:
         items.append(

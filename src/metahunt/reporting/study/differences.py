@@ -1,5 +1,6 @@
 """How much sites and people differ, and what explains it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ _CLEAR, LIKELY = 0.95, 0.75
 _MOST_COLUMNS = 12
 
 
-def overall(contents: Contents, *, leads: bool = True) -> list[str | Table]:
+def overall(contents: Contents, *, leads: bool = True, headline: bool = False) -> list[str | Table]:
     """The pooled estimate and the heterogeneity."""
     pooled = contents.leading(contents.findings.overall, leads=leads)
     if len(pooled) <= MOST_SENTENCES:
@@ -37,7 +38,7 @@ def overall(contents: Contents, *, leads: bool = True) -> list[str | Table]:
         "standard deviation of the sites' true values (of their logarithms, for a ratio). I² is "
         "the share of the variation in their estimates that is not sampling noise."
     )
-    return [contents.table(pooled, cells, caption, "overall.csv")]
+    return [replace(contents.table(pooled, cells, caption, "overall.csv"), headline=headline)]
 
 
 def _pooled_sentences(contents: Contents, wording: Wording, row: Any) -> str:

@@ -110,11 +110,16 @@ def _predictions(contents: Contents, keys: dict[str, str]) -> Iterator[Row]:
 
 
 def _key(contents: Contents, wording: Wording, pooled: pd.Series, count: int) -> str:
-    parts = ["Squares: each site's own estimate. Orange dots: its estimate given all the sites."]
+    parts = []
+    if not np.isnan(pooled["tau"]):
+        parts.append(
+            f"Heterogeneity: τ = {wording.spread(pooled['tau'])}, I² = {pooled['i2']:.0f}%.\n"
+        )
+    parts.append(
+        "Squares: each site's own estimate. Orange dots: its estimate given all the sites."
+    )
     if wording.estimand.no_effect is not None:
         parts.append("Solid line: no effect.")
-    if not np.isnan(pooled["tau"]):
-        parts.append(f"τ = {wording.spread(pooled['tau'])}, I² = {pooled['i2']:.0f}%.")
     if count > _MOST_NAMED:
         sample = (
             "An even sample of the sites is drawn, and only" if count > _MOST_DRAWN + 6 else "Only"
@@ -122,7 +127,7 @@ def _key(contents: Contents, wording: Wording, pooled: pd.Series, count: int) ->
         parts.append(f"{sample} the extremes are named; site_effects.csv has all.")
     if len(contents.layout.new) > _MOST_TARGETS:
         parts.append(f"The first {_MOST_TARGETS} targets are drawn; predictions.csv has all.")
-    return " ".join(parts)
+    return " ".join(parts).replace("\n ", "\n")
 
 
 @in_style

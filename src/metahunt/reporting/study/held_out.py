@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtr
+from scipy.special import bdtr, stdtrit
 
 from metahunt.analysis.scores import METRICS, differences, overall_scores
 from metahunt.reporting.page import Table
@@ -26,17 +26,19 @@ HOW_TO_READ = (
     "Length / SD, with the benchmark's standard deviation. The interval score is Length / SD plus "
     "a penalty for each miss, so the lowest is best. Each is averaged over hypotheses."
 )
-_UNLIKELY = 0.025  # the chance of so few hits, below which intervals are called too short
+_UNLIKELY = 0.025  # a tail probability below which a result is more than noise
 
 
 class HeldOut:
-    """One task's scores. A difference counts only if it is two standard errors or more."""
+    """One task's scores. A difference counts only if a t-test over sites at 5% finds it."""
 
     def __init__(self, contents: Contents, task: str) -> None:
         self.contents, self.findings, self.task = contents, contents.findings, task
         self.estimates = self.findings.of_task(task)
         own = {contents.wording(task, name).quantity for name in contents.study.hypotheses_of(task)}
         self.quantity = own.pop() if len(own) == 1 else QUANTITIES[task]
+        self._sites = self.estimates["site"].nunique()
+        self._beyond_noise = stdtrit(self._sites - 1, 1 - _UNLIKELY)  # in standard errors
 
     @cached_property
     def _by_hypothesis(self) -> pd.DataFrame:
@@ -62,8 +64,7 @@ class HeldOut:
     def summary(self) -> str:
         """The default's calibration, and its error beside a plain mean's."""
         opening = f"Each site's {self.quantity} was also predicted from the other sites alone."
-        if self.estimates["site"].nunique() < len(self.contents.layout.sources):
-            count = self.estimates["site"].nunique()
+        if (count := self._sites) < len(self.contents.layout.sources):
             opening = (
                 f"The {self.quantity} at each of {count} sites was also predicted from the others."
             )
@@ -86,10 +87,12 @@ class HeldOut:
         if not self._errors.get("site_mean") or "metahunt" not in self._errors:
             return ""
         gap, error = self._gaps.loc["metahunt", ["difference", "standard_error"]]
+        if (change := abs(gap) / self._errors["site_mean"]) < 0.005:
+            return "The squared error was about that of a plain mean of the sites."
         return (
-            f"The squared error was {abs(gap) / self._errors['site_mean']:.0%} "
+            f"The squared error was {change:.0%} "
             f"{'below' if gap < 0 else 'above'} that of a plain mean of the sites, which is "
-            f"{'more than' if abs(gap) > 2 * error else 'within'} noise."
+            f"{'more than' if abs(gap) > self._beyond_noise * error else 'within'} noise."
         )
 
     def calibration_row(self) -> dict[str, object]:
@@ -119,11 +122,11 @@ class HeldOut:
                 " Such scores are mostly noise, so even the true function would explain little."
             )
         decimals = max(decimals_for(error) - 1, 1)
+        verdict = "more than" if r2 > self._beyond_noise * error else "no clear gain over"
         return (
             f"Within held-out sites, the predicted function explained {rounded(r2, decimals)}% of "
             f"the variance in people's {what} (standard error {rounded(error, decimals)}), "
-            f"which is {'more than' if r2 > 2 * error else 'no clear gain over'} predicting the "
-            f"same for everyone.{caveat}"
+            f"which is {verdict} predicting the same for everyone.{caveat}"
         )
 
     def ranking(self) -> str:
@@ -135,7 +138,9 @@ class HeldOut:
         gaps = (
             self._gaps.reset_index() if best == "site_mean" else differences(self.estimates, best)
         )
-        tied = gaps.loc[~(gaps["difference"] > 2 * gaps["standard_error"]), "method"]
+        tied = gaps.loc[
+            ~(gaps["difference"] > self._beyond_noise * gaps["standard_error"]), "method"
+        ]
         error = f"{self._errors[best]:.3f}"
         if tied.empty:
             return f"{opening} {LABELS[best]} predicts best, with a standardised error of {error}."
@@ -154,9 +159,9 @@ class HeldOut:
         return [Table(readable(table), caption, headline), *self._beside_published()]
 
     def _beside_published(self) -> list[Table]:
-        if not (published := self.findings.study.report.published.get(self.task)):
+        published = self.findings.study.report.published.get(self.task, {})
+        if (ours := self._scores[self._scores["method"].isin(list(published))]).empty:
             return []
-        ours = self._scores[self._scores["method"].isin(list(published))]
         beside = ours[["method"]].copy()
         for position, metric in enumerate(METRICS[:3]):
             beside[f"{HEADINGS[metric]}, here"] = ours[metric]
@@ -174,6 +179,18 @@ class HeldOut:
 def calibration_table(contents: Contents, checks: list[HeldOut]) -> Table:
     caption = f"Where held-out sites' own estimates fell, against the {contents.level} intervals."
     return Table(pd.DataFrame([own.calibration_row() for own in checks]), caption)
+
+
+def matching_table(contents: Contents) -> list[Table]:
+    if (matching := contents.findings.matching.dropna(subset="matched")).empty:
+        return []
+    table = matching[["site", "covariate", "level", "described", "matched"]]
+    table = table.assign(effective_size=matching["effective_size"].round().astype("Int64"))
+    caption = (
+        "How closely the reweighted reference people match each described target. The effective "
+        "size is how many equally weighted people they are worth."
+    )
+    return [capped(readable(table), caption, "matching.csv")]
 
 
 def function_scores(contents: Contents) -> list[str | Table]:

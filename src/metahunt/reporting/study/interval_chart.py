@@ -79,7 +79,7 @@ def interval_chart(
     left, numbers_end = labels + 0.2, WIDTH - 0.05 - (asides + 0.12 if asides else 0)
     heights = _LINE * np.array([row.height for row in rows])
     middles, tall = heights.cumsum() - heights / 2, float(heights.sum()) + 0.05
-    key = textwrap.fill(key, 110)
+    key = "\n".join(textwrap.fill(line, 112) for line in key.splitlines())
     top, foot = 0.55, 0.62 + 0.14 * len(key.splitlines())
 
     figure = sheet(top + tall + foot)

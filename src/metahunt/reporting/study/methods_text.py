@@ -87,7 +87,7 @@ def _own_estimates(contents: Contents) -> str:
         )
     if len(adjusted) < len(effects):
         opening = "Otherwise each" if adjusted else "Each"
-        parts.append(f"{opening} site's effect was an unadjusted comparison of its arms.")
+        parts.append(f"{opening} site's effect compared its arms without adjusting for covariates.")
     if len(with_rows) < len(study.hypotheses) or contents.layout.published:
         parts.append(
             f"{'Some s' if with_rows else 'S'}ites were represented by their published results."

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from metahunt.analysis.description import Description
 from metahunt.estimators.labels import label_text
-from metahunt.reporting.model_plots import SHOWN_BASES, basis_colours, draw_weights
+from metahunt.reporting.model_plots import OTHER_BASES, SHOWN_BASES, basis_colours, draw_weights
 from metahunt.reporting.study.interval_chart import ACCENT
 from metahunt.reporting.study.sheet import (
     GREY,
@@ -54,7 +54,9 @@ def bases_figure(entry: Description, wording: Wording) -> Figure:
         place(figure, 0.7, figure.get_figheight() - 2.0, WIDTH - 0.83, 1.0),
         pd.concat([sources, entry.weights.iloc[-1:]]),
     )
-    legend(figure, [*((name, "o", colours[name]) for name in bases), ("predicted", "D", INK)])
+    entries = [(name, "o", colours[name]) for name in bases]
+    entries += [("others", "s", OTHER_BASES)] if entry.weights.shape[1] > len(bases) else []
+    legend(figure, [*entries, ("predicted", "D", INK)])
     return figure
 
 
@@ -73,13 +75,15 @@ def sites_figure(sites: pd.DataFrame, wording: Wording, covariate: str) -> Figur
         x = codes + 0.6 * ((within.rank(method="first") - 0.5) / within.transform("size") - 0.5)
         labels = [label_text(level) for level in levels]
         _name_levels(axes, labels, 80)
+    lengths = wording.estimand.stored(sites["upper"]) - wording.estimand.stored(sites["lower"])
+    areas = (6 + 40 * lengths[lengths > 0].min() / lengths.where(lengths > 0)).fillna(12).to_numpy()
     for is_new, marker, colour in ((False, "s", GREY), (True, "o", ACCENT)):
         own = (sites["is_new"] == is_new).to_numpy()
         estimate, lower, upper = (
             wording.factor * sites.loc[own, ["estimate", "lower", "upper"]]
         ).T.to_numpy()
         axes.vlines(x[own], lower, upper, colour, lw=2 if is_new else 0.6)
-        axes.plot(x[own], estimate, marker, color=colour, ms=6 if is_new else 3.5)
+        axes.scatter(x[own], estimate, 36 if is_new else areas[own], colour, marker=marker, lw=0)
     estimand = wording.estimand
     if estimand.no_effect is not None:
         axes.axhline(estimand.no_effect, color=INK, lw=0.7, zorder=0)
@@ -91,7 +95,10 @@ def sites_figure(sites: pd.DataFrame, wording: Wording, covariate: str) -> Figur
     limits = estimand.shown(np.array([ends.min() - margin, ends.max() + margin])) * wording.factor
     axes.set(ylim=limits, xlabel=shortened(covariate, 60), ylabel=shortened(wording.axis_label, 40))
     set_ticks(axes, "y", ratios=estimand.is_ratio, most=5)
-    entries = [("A site's own estimate", "s", GREY), ("Predicted for a target", "o", ACCENT)]
+    entries = [
+        ("A site's own estimate (larger if more precise)", "s", GREY),
+        ("Predicted for a target", "o", ACCENT),
+    ]
     legend(figure, entries[: 1 + int(sites["is_new"].any())])
     return figure
 

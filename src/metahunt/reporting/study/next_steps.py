@@ -26,7 +26,7 @@ def pilot_table(contents: Contents) -> list[Table]:
                 row.pilot_estimate, row.pilot_lower, row.pilot_upper, decimals
             ),
             "After": wording.span(row.estimate, row.lower, row.upper, decimals),
-            "Units": wording.measure,
+            "Measure": wording.measure,
             "People": row.n,
         }
 

@@ -63,7 +63,11 @@ def _findings(
 ) -> list[Section]:
     """With `leads`, the opening already has the first predictions."""
     is_whole = leads and len(contents.leading(contents.answers)) <= MOST_SUMMARY_ROWS
-    forests: Items = [*differences.overall(contents), *pictures_of(drawn, "forest")]
+    is_short = leads and len(contents.study.hypotheses) <= MOST_SUMMARY_ROWS // 2
+    forests: Items = [
+        *differences.overall(contents, headline=is_short),
+        *pictures_of(drawn, "forest"),
+    ]
     if len(contents.with_forest) < len(contents.study.hypotheses):
         forests.append(
             f"The first {len(contents.with_forest)} hypotheses are drawn. For more, raise "
@@ -110,6 +114,7 @@ def _trust(contents: Contents, checks: list[HeldOut], drawn: list[TaskFigures]) 
         held_out.calibration_table(contents, checks),
         *pictures_of(drawn, "held out"),
         *(own.function_fit() for own in checks),
+        *held_out.matching_table(contents),
     )
 
 

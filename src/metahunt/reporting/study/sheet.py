@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -13,6 +14,7 @@ from metahunt.reporting.style import StyledAxes, StyledFigure
 WIDTH = 6.2
 INK, GREY, FAINT = "#222222", "#666666", "#cccccc"
 CHARACTER = 0.068  # a generous width for one character of 8-point text
+_LONGEST_TICK = 6  # characters
 # Round ratios, from the densest ladder to the sparsest.
 _LADDERS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
 
@@ -59,9 +61,9 @@ def legend(figure: Figure, entries: Sequence[tuple[str, str, str]]) -> None:
     """Labels with their markers and colours, along the top."""
     handles = [Line2D([], [], ls="", marker=mark, color=colour) for _, mark, colour in entries]
     labels = [label for label, _, _ in entries]
-    columns = len(entries) if sum(map(len, labels)) < 70 else 4
+    columns = len(entries) if sum(len(label) + 4 for label in labels) < 95 else 4
     figure.legend(
-        handles, labels, loc="upper center", ncols=columns, handletextpad=0.1, columnspacing=1
+        handles, labels, loc="upper center", ncols=columns, handletextpad=0.1, columnspacing=0.6
     )
 
 
@@ -74,6 +76,10 @@ def set_ticks(axes: Axes, side: str, *, ratios: bool = False, most: int = 4) -> 
         axes.set(**{f"{side}scale": "log", f"{side}lim": (low, high)})
         axis.set_minor_locator(NullLocator())
         ticks = _round_ratios(low, high, most + 1) if high > 2.5 * low else ticks
+    if side == "x" and len(ticks) > 1:
+        room = axes.get_position().width * WIDTH * (ticks[-1] - ticks[0]) / (high - low)
+        widest = CHARACTER * (1 + max(len(_tick_text(tick)) for tick in ticks))
+        ticks = ticks[::2] if not ratios and widest * (len(ticks) - 1) > room else ticks
     axis.set_ticks(ticks)
     axis.set_major_formatter(FuncFormatter(lambda value, _: _tick_text(value)))
 
@@ -88,4 +94,9 @@ def _round_ratios(low: float, high: float, most: int) -> list[float]:
 
 
 def _tick_text(value: float) -> str:
-    return f"{value + 0.0:,.7g}".replace("-", "−")
+    """Short enough for the margins, which are fixed."""
+    text = f"{value + 0.0:,.7g}"
+    if len(text.lstrip("-")) > _LONGEST_TICK:
+        short = np.format_float_scientific(value, 5, trim="-", exp_digits=1).replace("+", "")
+        text = min(text, short, key=len)
+    return text.replace("-", "−")

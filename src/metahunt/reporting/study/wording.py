@@ -82,7 +82,9 @@ class Wording:
     @property
     def measure(self) -> str:
         """What a table's number is in."""
-        return self.quantity if self.estimand.is_ratio else self.units
+        estimand = self.estimand
+        is_plain = not (estimand.is_ratio or estimand.horizon or estimand.minus)
+        return self.units if is_plain else ", in ".join(filter(None, [self.quantity, self.units]))
 
     @property
     def arms(self) -> tuple[str, str]:
@@ -204,10 +206,11 @@ class Wording:
             )
         decimals = self.decimals(estimate, lower, upper)
         low, high = (f"{self.number(abs(x), decimals)} {_direction(x)}" for x in (lower, upper))
-        return (
-            f"{opening} {self.with_units(self.number(abs(estimate), decimals))} "
-            f"{_direction(estimate)} {arms} ({level(self.study)} interval: {low} to {high})"
-        )
+        size = self.number(abs(estimate), decimals)
+        change = f"{self.with_units(size)} {_direction(estimate)} {arms}"
+        if not size.strip("0."):
+            change = f"about the same {' as '.join(self.arms)}"
+        return f"{opening} {change} ({level(self.study)} interval: {low} to {high})"
 
 
 def _direction(difference: float) -> str:
