@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from metahunt import analyse
-from metahunt.core.errors import InputError
+from metahunt.core.errors import InputError, MetaHuntWarning
 from metahunt.reporting.study.contents import Contents
 from metahunt.reporting.study.forest import subgroups_plot
 from metahunt.reporting.study.held_out import HeldOut
@@ -196,3 +196,47 @@ def test_arms_are_named_as_the_data_have_them(values, named, expected):
     rows["arm"] = np.where(rows["arm"] == "tPA", *values)
     hypotheses = {"death": {"treatment": "arm", "outcome": "died"} | named}
     assert expected in summary(analyse(rows, **KEYS, hypotheses=hypotheses))
+
+
+def test_a_pilot_and_the_next_steps_are_told():
+    rows = trial(size=200)
+    oslo, others = rows[rows["site"] == "Oslo"], rows[rows["site"] != "Oslo"]
+    found = analyse(
+        others,
+        **KEYS,
+        hypotheses={"cost": ARMS | {"outcome": "cost"}},
+        targets={"path": oslo[["site", "latitude", "ward", "smoker"]], "pilot": oslo[:40]},
+        decisions={
+            "thresholds": {"cost": -90},
+            "candidates": {"described": {"Near": {"latitude": 42}, "Far": {"latitude": 80}}},
+        },
+    )
+    before = re.search(r"pilot of 40 people; without that, .* was −([\d.]+) \(", summary(found))
+    assert -float(before[1]) == pytest.approx(found.pilot_updates["before_estimate"][0], abs=0.5)
+    above = found.predictions["chance_above_threshold"][0]
+    assert f"is above −90 is {chance(above)}" in summary(found)
+    best = found.next_sites.query("rank == 1")["candidate"].item()
+    assert f"a study at {best!r}" in summary(found)
+    assert {"Oslo, before pilot", "Oslo, after pilot"} <= set(texts(found.forest_plot()))
+
+
+def test_many_targets_get_a_table_and_crowd_out_no_note():
+    rows = trial(sites=5, size=200)
+    rows.loc[0, "cost"] = 999_999
+    described = {f"T{number}": {"latitude": 31 + number / 2} for number in range(30)}
+    hypotheses = {"cost": ARMS | {"outcome": "cost"}}
+    with pytest.warns(MetaHuntWarning):
+        found = analyse(rows, **KEYS, hypotheses=hypotheses, targets={"described": described})
+    assert "the first 16 of 30 rows" in summary(found) and "999999" in summary(found)
+    assert summary(found).count("is not described") == 3
+    assert len(repr(found).splitlines()) < 60
+
+
+def test_a_forest_of_many_sites_stays_small():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"site": range(400), "y": rng.normal(size=400), "se": 0.5})
+    hypotheses = {"first": {"estimate": "y", "se": "se"}}
+    found = analyse(table, site="site", hypotheses=hypotheses, methods=[], validation_sites=3)
+    figure = found.forest_plot()
+    assert figure.get_figheight() < 9 and len(figure.texts) < 30
+    assert {str(table["y"].idxmax()), "Pooled, 400 sites"} <= set(texts(figure))

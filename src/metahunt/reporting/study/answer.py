@@ -1,5 +1,7 @@
 """The report's opening: the prediction in plain words, and what bears on trusting it."""
 
+import re
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,8 @@ from metahunt.reporting.study.contents import MOST_ROWS, MOST_SENTENCES, Content
 from metahunt.reporting.study.names import QUANTITIES, capitalised
 from metahunt.reporting.study.wording import Wording, chance
 
-_MOST_EXTRAPOLATIONS = 3  # targets that get a note of their own
+_MOST_NOTES, _MOST_ALIKE = 14, 3
+_KIND_LENGTH = 24  # notes that open alike, but for their names and numbers, are of one kind
 
 
 def predictions(
@@ -76,7 +79,7 @@ def _sentences(contents: Contents, wording: Wording, row: Any) -> str:
         parts.append(
             f"The chance that the {wording.quantity} is above "
             f"{wording.with_units(_threshold(wording, row))} is "
-            f"{chance(row.chance_above_threshold)}."
+            f"{chance(above := row.chance_above_threshold)}; below, {chance(1 - above)}."
         )
     keys = {"task": row.task, "hypothesis": row.hypothesis, "site": row.site}
     for pilot in rows_of(contents.findings.pilot_updates, **keys).itertuples():
@@ -90,7 +93,20 @@ def _threshold(wording: Wording, row: Any) -> str:
     return f"{row.threshold * wording.factor:,.6g}".replace("-", "−")
 
 
-def notes(contents: Contents) -> list[str]:
+def notes(contents: Contents) -> tuple[list[str], list[str]]:
+    """Those for the opening, and the rest. Many of one kind must not crowd out another kind."""
+    first: list[str] = []
+    rest: list[str] = []
+    seen: Counter[str] = Counter()
+    for note in _all_notes(contents):
+        seen[kind := re.sub(r"'[^']*'|\d", "", note)[:_KIND_LENGTH]] += 1
+        (first if seen[kind] <= _MOST_ALIKE and len(first) < _MOST_NOTES else rest).append(note)
+    if rest:
+        first.append(f"The report's diagnostics have {len(rest):,} more such notes.")
+    return first, rest
+
+
+def _all_notes(contents: Contents) -> list[str]:
     findings, found = contents.findings, []
     answers = contents.answers
     if np.isinf(answers["upper"] - answers["lower"]).any():
@@ -105,7 +121,7 @@ def notes(contents: Contents) -> list[str]:
 
 def _extrapolations(answers: pd.DataFrame) -> list[str]:
     outside = answers[answers["outside"] != ""].groupby("site")["outside"].first()
-    if len(outside) > _MOST_EXTRAPOLATIONS:
+    if len(outside) > _MOST_ALIKE:
         return [
             f"The targets {listing(outside.index)} lie outside the sources, so their predictions "
             "extrapolate. The column outside of predictions.csv names the covariates."

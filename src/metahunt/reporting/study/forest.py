@@ -1,6 +1,7 @@
 """The forest plot of a hypothesis, and the same kind of figure for its subgroups."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ def forest_plot(contents: Contents, task: str, hypothesis: str) -> Figure:
     rows = [
         *(_named_sites(sites) if is_named else _unnamed_sites(sites)),
         _GAP,
-        Row(label, pooled["estimate"], pooled["lower"], pooled["upper"], "diamond"),
+        Row(label, _numbers(pooled), "diamond"),
         _GAP,
         *_predictions(contents, keys),
     ]
@@ -46,6 +47,10 @@ def forest_plot(contents: Contents, task: str, hypothesis: str) -> Figure:
         key=_key(contents, wording, pooled, len(sites)),
         dashed=pooled["estimate"],
     )
+
+
+def _numbers(row: Any, prefix: str = "") -> tuple[float, float, float]:
+    return row[f"{prefix}estimate"], row[f"{prefix}lower"], row[f"{prefix}upper"]
 
 
 def _weights(
@@ -63,7 +68,8 @@ def _named_sites(sites: pd.DataFrame) -> Iterator[Row]:
     areas = (6 + 44 * sites["weight"] / sites["weight"].max()).fillna(20)
     for site, area in zip(sites.to_dict("records"), areas, strict=True):
         yield Row(
-            *(site[name] for name in ("site", "own_estimate", "own_lower", "own_upper")),
+            site["site"],
+            _numbers(site, "own_"),
             mark="square",
             area=area,
             aside="" if np.isnan(site["weight"]) else f"{site['weight']:.1%}",
@@ -84,7 +90,7 @@ def _unnamed_sites(sites: pd.DataFrame) -> Iterator[Row]:
     for site in middle.to_dict("records"):
         yield Row(
             "",
-            *(site[name] for name in ("own_estimate", "own_lower", "own_upper")),
+            _numbers(site, "own_"),
             mark="square",
             colour=GREY,
             area=2.5,
@@ -103,10 +109,10 @@ def _predictions(contents: Contents, keys: dict[str, str]) -> Iterator[Row]:
         for pilot in rows_of(pilots, site=name).to_dict("records"):
             label = f"{name}, after pilot"
             for stage, text in (("before", "before pilot"), ("pilot", "pilot alone")):
-                numbers = [pilot[f"{stage}_{end}"] for end in ("estimate", "lower", "upper")]
+                numbers = _numbers(pilot, f"{stage}_")
                 if not np.isnan(numbers[0]):
-                    yield Row(f"{name}, {text}", *numbers, colour=GREY, may_be_cut=stage == "pilot")
-        yield Row(label, own["estimate"], own["lower"], own["upper"], colour=ACCENT, area=36)
+                    yield Row(f"{name}, {text}", numbers, colour=GREY, may_be_cut=stage == "pilot")
+        yield Row(label, _numbers(own), colour=ACCENT, area=36)
 
 
 def _key(contents: Contents, wording: Wording, pooled: pd.Series, count: int) -> str:
@@ -146,7 +152,7 @@ def subgroups_plot(contents: Contents, groups: pd.DataFrame) -> Figure:
             rows += [
                 Row(
                     str(group["group"]),
-                    *(group[name] for name in ("estimate", "lower", "upper")),
+                    _numbers(group),
                     aside=f"{group['share']:.0%}",
                     indented=True,
                 )

@@ -118,9 +118,7 @@ class HeldOut:
         what, caveat = "outcomes", ""
         if self.task == "causal":
             what = "individual effect scores"
-            caveat = (
-                " Such scores are mostly noise, so even the true function would explain little."
-            )
+            caveat = " Such scores are noisy, so even the true function may explain little."
         decimals = max(decimals_for(error) - 1, 1)
         verdict = "more than" if r2 > self._beyond_noise * error else "no clear gain over"
         return (
@@ -185,7 +183,11 @@ def matching_table(contents: Contents) -> list[Table]:
     if (matching := contents.findings.matching.dropna(subset="matched")).empty:
         return []
     table = matching[["site", "covariate", "level", "described", "matched"]]
-    table = table.assign(effective_size=matching["effective_size"].round().astype("Int64"))
+    levels = zip(table["covariate"], table["level"], strict=True)
+    table = table.assign(
+        level=[contents.layout.labels.get(name, {}).get(level, level) for name, level in levels],
+        effective_size=matching["effective_size"].round().astype("Int64"),
+    )
     caption = (
         "How closely the reweighted reference people match each described target. The effective "
         "size is how many equally weighted people they are worth."

@@ -34,9 +34,7 @@ class Row:
     """Without an estimate, it is a heading or a gap. Without a label, it shows no numbers."""
 
     label: str = ""
-    estimate: float = np.nan
-    lower: float = np.nan
-    upper: float = np.nan
+    numbers: tuple[float, float, float] = (np.nan, np.nan, np.nan)  # estimate, lower, upper
     mark: Literal["square", "dot", "diamond"] = "dot"
     colour: str = INK
     area: float = 18.0  # of the mark, in square points
@@ -47,12 +45,8 @@ class Row:
     may_be_cut: bool = False  # its interval need not fit on the axis
 
     @property
-    def numbers(self) -> tuple[float, float, float]:
-        return self.estimate, self.lower, self.upper
-
-    @property
     def is_written(self) -> bool:
-        return bool(self.label) and not np.isnan(self.estimate)
+        return bool(self.label) and not np.isnan(self.numbers[0])
 
 
 def interval_chart(
@@ -117,8 +111,8 @@ def _draw(axes: Axes, rows: Sequence[Row], middles: Array, wording: Wording) -> 
         axes.axvline(wording.estimand.no_effect, color=INK, lw=0.7, zorder=0)
     lined = (marks != "diamond") & ~np.isnan(lower)
     widths = np.where(colours == ACCENT, 2.0, np.clip(6 * heights, 0.3, 0.9))
-    ends = (np.clip(end[lined], low, high) for end in (lower, upper))
-    axes.hlines(middles[lined], *ends, colors=colours[lined], lw=widths[lined])
+    starts, ends = np.clip([lower[lined], upper[lined]], low, high)
+    axes.hlines(middles[lined], starts, ends, colors=colours[lined], lw=widths[lined])
     for cut, edge, arrow in ((lower < low, low, "<"), (upper > high, high, ">")):
         if (cut := cut & (heights >= 1)).any():
             axes.plot(np.full(cut.sum(), edge), middles[cut], arrow, color=INK, clip_on=False)

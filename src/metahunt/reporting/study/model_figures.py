@@ -1,5 +1,7 @@
 """Figures of what the default model learned."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -117,7 +119,7 @@ def _name_levels(axes: Axes, labels: list[str], room: int) -> None:
     step = -(-len(labels) // _MOST_LEVELS)
     named = [shortened(label, max(10, room // len(labels[::step]))) for label in labels[::step]]
     crowded = max(map(len, named)) * len(named) > room
-    slant = (
+    slant: dict[str, Any] = (
         {"rotation": 25, "ha": "right", "rotation_mode": "anchor", "size": 6.5} if crowded else {}
     )
     axes.set_xticks(range(0, len(labels), step), named, **slant)

@@ -27,7 +27,7 @@ def pilot_table(contents: Contents) -> list[Table]:
             ),
             "After": wording.span(row.estimate, row.lower, row.upper, decimals),
             "Measure": wording.measure,
-            "People": row.n,
+            "People": f"{row.n:,.0f}",
         }
 
     caption = (
@@ -62,7 +62,10 @@ def next_sites(contents: Contents) -> list[str | Table]:
     table = pd.DataFrame(
         {
             "Candidate": removed.index,
-            "People": ranked.groupby("candidate")["size"].max()[removed.index].to_numpy(),
+            "People": ranked.groupby("candidate")["size"]
+            .max()[removed.index]
+            .map("{:,.0f}".format)
+            .to_numpy(),
             "Variance removed": removed.map("{:.1%}".format).to_numpy(),
         }
     )

@@ -16,23 +16,19 @@ _BASES = (
     "MetaHunt summarises the sites' functions as mixtures of a few extreme ones, called bases. "
     "Sites with similar weights have similar functions."
 )
-_MOST_NOTES = 12  # in the opening
 
 
 def study_report(findings: Findings, drawn: list[TaskFigures]) -> Report:
     contents, study = Contents(findings), findings.study
     checks = [HeldOut(contents, task) for task in findings.tasks if len(findings.of_task(task))]
-    notes = answer.notes(contents)
+    notes, more_notes = answer.notes(contents)
     is_replication = bool(study.report.published)
     contest = _contest(contents, checks, drawn, leads=is_replication)
     found = _findings(contents, checks, drawn, leads=not is_replication)
     sections = [
         *(contest + found if is_replication else found + contest),
-        Section("Diagnostics", [*notes[_MOST_NOTES:MOST_ROWS], *diagnostics(findings)], True),
+        Section("Diagnostics", [*more_notes[:MOST_ROWS], *diagnostics(findings)], True),
     ]
-    if len(notes) > _MOST_NOTES:
-        more = f"There are {len(notes) - _MOST_NOTES:,} more notes; see the report's diagnostics."
-        notes = [*notes[:_MOST_NOTES], more]
     opening = _opening(contents, checks)
     if is_replication:
         opening = [text for own in checks for text in (own.ranking(), own.summary())]
@@ -73,8 +69,8 @@ def _findings(
             f"The first {len(contents.with_forest)} hypotheses are drawn. For more, raise "
             "report.detailed_hypotheses in the study file."
         )
-    sites = [differences.between_sites(contents), *differences.relevance_table(contents)]
-    people = [differences.between_people(contents), *pictures_of(drawn, "people")]
+    sites: Items = [differences.between_sites(contents), *differences.relevance_table(contents)]
+    people: Items = [differences.between_people(contents), *pictures_of(drawn, "people")]
     untreated = [
         *answer.predictions(contents, leads=False),
         *differences.overall(contents, leads=False),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -35,7 +36,7 @@ def place(figure: Figure, left: float, top: float, width: float, height: float) 
     return axes
 
 
-def write(figure: Figure, left: float, top: float, text: str, **options: object) -> None:
+def write(figure: Figure, left: float, top: float, text: str, **options: Any) -> None:
     """Text whose middle is `top` below the figure's top."""
     figure.text(left / WIDTH, 1 - top / figure.get_figheight(), text, va="center", **options)
 
