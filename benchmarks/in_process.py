@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import time
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
@@ -13,7 +12,10 @@ from threadpoolctl import threadpool_limits
 
 from metahunt import analyse
 from metahunt.analysis.cases import Cases
+from metahunt.analysis.evidence import gather
+from metahunt.analysis.preparation import prepare, site_results
 from metahunt.methods.metahunt import forecasts
+from metahunt.study.settings import Study
 
 
 def analysis() -> str:
@@ -30,12 +32,13 @@ def against_lme4(folder: Path) -> str:
     shape, trees = Shape(sites=31, rows=6200), {"causal": 8}
     frame, settings = shape.frame(), shape.settings()
     settings |= {"targets": {"sites": ["31"]}, "tasks": ["causal"], "validation_sites": 3}
-    with warnings.catch_warnings(action="ignore"):
-        found = analyse(frame, **settings, methods=[], trees=trees)
+    study = Study.checked({"name": "study", "trees": trees} | settings, Path(), "the benchmark")
+    rows, layout = prepare(frame, study)
+    results = list(site_results(rows, layout, study))
 
     def default() -> object:
-        case = Cases(found.study, found.evidence).case("causal", "h1", "31")
-        return forecasts([case])[0].prediction(found.study.alpha)
+        case = Cases(study, gather(layout, results)).case("causal", "h1", "31")
+        return forecasts([case])[0].prediction(study.alpha)
 
     with threadpool_limits(1):
         ours = _cpu_seconds(default, 7)

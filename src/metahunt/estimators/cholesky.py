@@ -12,17 +12,18 @@ def solve_in_place(matrix: Array, vector: Array, size: int) -> bool:
 
     Returns False, leaving `vector` as it was, if the matrix is not positive definite.
     """
-    for i in range(size):
-        for j in range(i + 1):
+    # Column by column, since the entries of a column need not wait for each other.
+    for j in range(size):
+        for i in range(j, size):
             total = matrix[i, j]
             for k in range(j):
                 total -= matrix[i, k] * matrix[j, k]
-            if j < i:
-                matrix[i, j] = total / matrix[j, j]
-            elif total > 0:
-                matrix[i, i] = np.sqrt(total)
-            else:
-                return False
+            matrix[i, j] = total
+        if not matrix[j, j] > 0:
+            return False
+        scale = 1 / np.sqrt(matrix[j, j])
+        for i in range(j, size):
+            matrix[i, j] *= scale
     for i in range(size):
         total = vector[i]
         for k in range(i):
