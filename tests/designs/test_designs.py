@@ -32,7 +32,9 @@ def test_clusters_cost_effective_size_and_are_not_mistaken_for_confounding():
     assert results.exclusions.empty
     assert not any("predict the arm" in note for note in results.notes)
     # A model that had seen a cluster would explain its noise by its rain.
-    assert (results.sites["adjusted_se"] / results.sites["se"]).median() > 0.9
+    errors = results.sites["adjusted_se"] / results.sites["se"]
+    assert errors.median() > 0.9
+    assert errors.max() < 2
 
 
 def test_strata_with_unequal_chances_give_every_method_the_right_effect():

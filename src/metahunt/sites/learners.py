@@ -105,7 +105,7 @@ class Learner:
         forest = self.estimator(len(y)).fit(
             X,
             experiment.treated - experiment.propensity,
-            y - OutcomeModel(experiment.terms, y, weights, experiment.folds).held_out,
+            y - OutcomeModel(experiment.terms, y, weights, experiment.design.clusters).held_out,
             sample_weight=experiment.residual_weights(weights),
         )
         return lambda X: unit * np.ravel(forest.predict(X))

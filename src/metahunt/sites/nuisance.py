@@ -12,7 +12,6 @@ from metahunt.estimators.design import Contrast, Design
 from metahunt.sites.outcome_model import OutcomeModel
 
 POOR_OVERLAP_ODDS = 20  # times the odds of treatment in the site or stratum, or its inverse
-_FOLDS = 10  # of clusters
 
 
 def logistic_regression(X: Array, labels: Array, weights: Array | None = None) -> Any:
@@ -103,14 +102,9 @@ class Experiment:
         slopes, _, rank, _ = np.linalg.lstsq(sums, np.ones(len(sums)), rcond=1e-8)
         return float((sums @ slopes).sum()), int(rank)
 
-    @property
-    def folds(self) -> Array | None:
-        """Each row's fold, if there are clusters to keep whole."""
-        return None if self.design.clusters is None else self.design.clusters % _FOLDS
-
     def outcome_model(self, X: Array, members: Array) -> OutcomeModel:
-        folds = None if self.folds is None else self.folds[members]
-        return OutcomeModel(X[members], self.y[members], self.design.weights[members], folds)
+        clusters = None if self.design.clusters is None else self.design.clusters[members]
+        return OutcomeModel(X[members], self.y[members], self.design.weights[members], clusters)
 
     @cached_property
     def arm_scores(self) -> Array:
@@ -118,7 +112,7 @@ class Experiment:
         scores = []
         for _, arm, chance in self.arms():
             model = self.outcome_model(self.terms, arm)
-            fitted = model.predict(self.terms, self.folds)
+            fitted = model.predict(self.terms, self.design.clusters)
             fitted[arm] = model.held_out
             scores.append(fitted + arm * (self.y - fitted) / chance)
         return np.array(scores)
