@@ -120,19 +120,26 @@ class Check:
         overview = []
         for name, sites in self._by_hypothesis.items():
             rows = self.rows.of_hypothesis(name)
-            outcome = pd.Series(rows.responses(name)["y"][rows.frame["site"].isin(sites.index)])
+            responses = pd.DataFrame(rows.responses(name))[
+                rows.frame["site"].isin(sites.index).to_numpy()
+            ]
+            outcome = responses["y"]
+            no_arm = int(outcome.count()) - len(responses.filter(["y", "t", "p"]).dropna())
+            effective = sites["effective_size"].fillna(sites["n"]).sum()
             usable = int(sites["n"].sum())
             overview.append(
                 {
                     "hypothesis": name,
                     "outcome": _range(outcome, {}),
                     "no outcome": int(outcome.isna().sum()),
-                    "in neither arm": int(outcome.count()) - usable,
+                    "in neither arm": no_arm,
+                    "left out by design": int(outcome.count()) - no_arm - usable or None,
                     "usable rows": usable,
+                    "effective size": round(effective) if sites["freedom"].notna().any() else None,
                     "usable sites": f"{(sites['excluded'] == '').sum()} of {len(sites)}",
                 }
             )
-        return pd.DataFrame(overview)
+        return pd.DataFrame(overview).dropna(axis=1, how="all").convert_dtypes()
 
     def _counts(self) -> pd.DataFrame:
         counts = {}
