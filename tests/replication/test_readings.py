@@ -30,7 +30,9 @@ STUDY = {
 
 
 def rows_with_race():
-    rows = small_data(sites=8, size=50)
+    """One site is too small for the compared methods, but not for the default."""
+    rows = small_data(sites=9, size=50)
+    rows = rows.drop(rows.index[rows["site"] == "simulated_03"][16:])
     race = np.random.default_rng(0).choice(list("abc"), len(rows), p=[0.6, 0.3, 0.1])
     return rows.assign(race=race, majority=(race == "a").astype(int))
 
@@ -77,12 +79,14 @@ def test_the_shift_is_scaled_by_each_source_and_tuning_once_sees_every_site(tmp_
     evidence = gather(layout, site_results(participants, layout, study))
     cases = ShiftedCases(study, evidence, "source SD")
     target = cases.targets[-1]
-    sources, own = cases.case("causal", "first", target).covariates_with_shift()
+    case = cases.case("causal", "first", target).without_small_sites()
+    sources, own = case.covariates_with_shift()
 
     sites = pd.get_dummies(rows[["age", "race"]], dtype=float).groupby(rows["site"])
     gaps = (sites.mean() - sites.mean().loc[target]) / sites.std(ddof=0).replace(0, np.nan)
-    expected = (gaps**2).mean(axis=1).drop(target) ** 0.5
+    expected = (gaps**2).mean(axis=1).drop([target, "simulated_03"]) ** 0.5
     np.testing.assert_allclose(sources["covariate shift"], expected)
+    np.testing.assert_allclose(case.shifts()[-1, :-1], expected)
     assert own["covariate shift"].item() == 0
     assert cases.of_all_sites("causal", "first").sources == layout.sources
 

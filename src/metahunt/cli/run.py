@@ -39,9 +39,9 @@ def _start(name: str | None, data: Path | None, options: list[str], **keys: Any)
 def run(arguments: tuple[str, ...], data: Path | None, **keys: Any) -> None:
     """Run a study, from its data to tables and a report.
 
-    STUDY is a study file or a bundled name: manylabs1, simulation, maximin or yeast. Without it,
-    the bundled simulated study runs. Further options go to Snakemake, such as -n for a dry run or
-    --profile slurm for a cluster.
+    STUDY is a study file or a bundled name: manylabs1, manylabs1-readings, simulation, maximin or
+    yeast. Without it, the bundled simulated study runs. Further options go to Snakemake, such as
+    -n for a dry run or --profile slurm for a cluster.
     """
     names, options = _split(arguments)
     _start(names[0] if names else None, data, names[1:] + options, **keys)

@@ -40,13 +40,14 @@ def source_scaled_shifts(profiles: dict[str, SiteProfile], names: list[str]) -> 
 
 @dataclass(frozen=True, kw_only=True)
 class _CaseWithShifts(Case):
-    given_shifts: Array  # row j holds each site's shift when j is the target
+    given_shifts: pd.DataFrame  # targets × sources, by name, since a case may drop its small sites
 
     def shifts(self) -> Array:
-        return self.given_shifts
+        sites = self.covariates.index
+        return self.given_shifts.loc[sites, sites].to_numpy()
 
     def covariates_with_shift(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        frame = self.covariates.assign(**{SHIFT: self.given_shifts[-1]})
+        frame = self.covariates.assign(**{SHIFT: self.given_shifts.loc[self.target]})
         return frame.iloc[:-1], frame.iloc[-1:]
 
 
@@ -60,11 +61,10 @@ class ShiftedCases(Cases):
         case = super().case(task, hypothesis, target, on_grid=on_grid)
         if self.shift != SOURCE_SHIFT:
             return case
-        names, sites = self.study.covariates_of(hypothesis, task), case.covariates.index
+        names = self.study.covariates_of(hypothesis, task)
         if tuple(names) not in self._shifts:
             self._shifts[tuple(names)] = source_scaled_shifts(self.layout.profiles, names)
-        shifts = self._shifts[tuple(names)].loc[sites, sites].to_numpy()
-        return _CaseWithShifts(**vars(case), given_shifts=shifts)
+        return _CaseWithShifts(**vars(case), given_shifts=self._shifts[tuple(names)])
 
     def of_all_sites(self, task: str, hypothesis: str) -> Case:
         """For tuning alone: every site is a source, on all the sites' grids together.
@@ -72,16 +72,16 @@ class ShiftedCases(Cases):
         With no target there is no shift. The row that stands for the target is never used.
         """
         case = super().case(task, hypothesis, self.targets[0], on_grid=False)
-        results = [
-            result
-            for result in self.evidence.results
-            if (result.task, result.hypothesis) == (task, hypothesis) and not result.excluded
-        ]
+        results = self._usable[task, hypothesis]
+        unused = np.full(len(results), np.nan)  # the recipe ignores the sites' sizes and estimates
         return replace(
             case,
             results=results,
             covariates=self.site_covariates.loc[[*(r.site for r in results), case.target]],
             positions=np.empty((len(results) + 1, 0)),
+            sizes=unused,
+            estimates=unused,
+            variances=unused,
             functions=np.array([result.values for result in results]),
             grid_weights=self.layout.grid.overall_weights(),
         )

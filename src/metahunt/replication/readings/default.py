@@ -5,9 +5,9 @@ from collections.abc import Callable
 import pandas as pd
 
 from metahunt.analysis.evidence import Evidence
+from metahunt.analysis.prediction import Predicted, baselines, leave_one_site_out
 from metahunt.replication.readings.cases import ShiftedCases
 from metahunt.replication.readings.choices import NO_SHIFT, SHIFTS, Reading, under
-from metahunt.replication.readings.estimates import estimates_from_summaries
 from metahunt.replication.readings.scoring import beside_benchmarks, scores_under
 from metahunt.study.readings import Readings
 
@@ -29,9 +29,9 @@ def scores_with_default(
         race, trees, _ = key = reading["race"], reading["trees"], shift
         if key not in fitted:
             study, evidence = readings.study_with(race, trees), evidence_of(race, trees)
-            cases = ShiftedCases(study, evidence, shift)
-            own = estimates_from_summaries(cases, ["metahunt", "site_mean"])
-            fitted[key] = beside_benchmarks(own, study, evidence)
+            cases = ShiftedCases(study.changed(methods=[]), evidence, shift)
+            own = Predicted.combined([leave_one_site_out(cases, pd.DataFrame()), baselines(cases)])
+            fitted[key] = beside_benchmarks(own.estimates, study, evidence)
         together = pd.concat([fitted[key], estimates], ignore_index=True)
         scores = pd.concat(scores_under(together, reading, readings))
         parts.append(under(scores, reading).assign(reading=title))

@@ -1,7 +1,5 @@
 """The other methods' estimates. Each is labelled with only the choices that it depends on."""
 
-from collections.abc import Iterable
-
 import pandas as pd
 
 from metahunt.analysis.cases import Cases
@@ -10,8 +8,8 @@ from metahunt.analysis.prediction import row_baselines
 from metahunt.analysis.running import run_methods
 from metahunt.methods.doubly_robust import DoublyRobust
 from metahunt.methods.entropy_balancing import EntropyBalancing
-from metahunt.methods.registry import METHODS
 from metahunt.methods.site_averages import DifferenceInMeans
+from metahunt.methods.worst_case import MinimaxRegretFunction
 from metahunt.participants.table import Participants
 from metahunt.replication.readings.cases import ShiftedCases
 from metahunt.replication.readings.choices import SHIFTS
@@ -45,12 +43,6 @@ def estimates_from_rows(
     return pd.concat(parts, ignore_index=True)
 
 
-def estimates_from_summaries(cases: Cases, names: Iterable[str]) -> pd.DataFrame:
-    """These methods as any study runs them, in each task that they take part in."""
-    return pd.concat(
-        run_methods(
-            {name: METHODS[name](cases.study) for name in names if task in METHODS[name].tasks},
-            cases.by_target(task, cases.targets),
-        )
-        for task in cases.study.active_tasks
-    )
+def minimax_estimates(cases: Cases) -> pd.DataFrame:
+    method = MinimaxRegretFunction(cases.study)
+    return run_methods({"minimax_regret": method}, cases.by_target("prediction", cases.targets))

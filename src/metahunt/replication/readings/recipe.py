@@ -28,11 +28,11 @@ def recipe_estimates(cases: ShiftedCases, per_target: bool) -> pd.DataFrame:
     with recorded_not_warned():
         for task in study.active_tasks:
             for hypothesis in study.hypotheses_of(task):
-                options = {ONCE: _chosen(method.tune(cases.of_all_sites(task, hypothesis)))}
+                options = {ONCE: _chosen(method, cases.of_all_sites(task, hypothesis))}
                 for target in cases.targets:
                     case = cases.case(task, hypothesis, target)
                     if per_target:
-                        options[PER_TARGET] = _chosen(method.tune(case))
+                        options[PER_TARGET] = _chosen(method, case)
                     rows += _estimates(method, case, options)
     return pd.DataFrame(rows).assign(shift=cases.shift)
 
@@ -51,7 +51,8 @@ def _best(candidates: pd.DataFrame) -> pd.DataFrame:
     return candidates.sort_values("cv_error", kind="stable")[:1]
 
 
-def _chosen(curve: pd.DataFrame) -> Sequence[pd.DataFrame]:
+def _chosen(method: PublishedMetaHunt, case: Case) -> Sequence[pd.DataFrame]:
+    curve = method.tune(case.without_small_sites())
     return [chosen_candidate(curve, denoising) for denoising in DENOISINGS]
 
 
