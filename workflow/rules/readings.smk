@@ -1,12 +1,19 @@
+from dataclasses import replace
+
 from metahunt.core.files import safe_name
 from metahunt.replication.readings.choices import SHIFTS
 from metahunt.study.batches import WHOLE
 from metahunt.study.settings import DataSettings, MethodSettings, SiteSettings
 
+# The data are obtained as for the study itself. Both requests share one list of stages.
 readings, study = study, study.study
+whole_request, request = request, replace(request, study=study)
 
 
 include: "data.smk"
+
+
+request = whole_request
 
 
 wildcard_constraints:
