@@ -84,6 +84,27 @@ def test_a_sampled_or_private_grid_gives_much_the_same_score(grid, scored_on):
     assert set(partial["scored_on"]) == {scored_on}
 
 
+@pytest.mark.parametrize("whose", ["study", "hypothesis"])
+def test_people_count_by_their_sampling_weights(whose):
+    frame = people()
+    ignored = frame.index % 2 == 0
+    frame = frame.assign(y=frame["y"].mask(ignored, 3 * np.sin(frame.index)), w=1 - 0.999 * ignored)
+    weighted = {"hypotheses": {"h": {"outcome": "y", "weights": "w"}}}
+    weighted = weighted if whose == "hypothesis" else {"weights": "w"}
+    found, expected = (
+        scores(rows, tasks=["prediction"], **keys).loc[("prediction", "metahunt"), "r2"]
+        for rows, keys in ((frame, weighted), (frame[~ignored], {}))
+    )
+    assert found == pytest.approx(expected, abs=2)
+
+
+def test_a_ratio_is_not_scored_against_differences():
+    frame = people().assign(y=lambda frame: (frame["y"] > 0).astype(float))
+    hypotheses = {"h": STUDY["hypotheses"]["h"] | {"scale": "ratio"}}
+    table = scores(frame, hypotheses=hypotheses).xs("metahunt", level="method")
+    assert table["scored_on"].to_dict() == {"causal": "nothing", "prediction": "participants"}
+
+
 def test_nothing_is_scored_where_the_gate_lets_nothing_out(tmp_path):
     frame = people().assign(y=lambda frame: (frame.index % 75 == 0).astype(float))
     results = analyse(frame, **STUDY | {"grid": {"private": True}})

@@ -40,18 +40,20 @@ class OwnGrid:
         place = np.full(len(distinct), len(points))  # one past the last stands for no point
         place[index[: len(points)]] = np.arange(len(points))
         self._place = place[index[len(points) :]]
-        self._counts = np.bincount(self._place, minlength=len(points) + 1)[:-1]
-        self._row_weights = np.append(weights / np.maximum(self._counts, 1), 0)[self._place]
+        self._mass = np.bincount(self._place, rows.weights, len(points) + 1)[:-1]
+        # How much more a row counts in the grid than in the site; constant unless it is sampled.
+        boosts = np.divide(weights, self._mass, out=np.zeros(len(points)), where=self._mass > 0)
+        self._boosts = np.append(boosts, 0)[self._place]
 
     def sums(self, positions: Array, scores: Array, weights: Array) -> PointSums | None:
-        """Of the rows at `positions`. None if the grid was made from other people than these."""
-        shares, size = self._row_weights[positions], len(self._counts)
-        if not (self._counts.all() and shares.any()):
+        """Of the rows at `positions`, with their sampling `weights`.
+
+        None if the grid was made from other people than these.
+        """
+        shares, size = self._boosts[positions] * weights, len(self._mass)
+        if not (self._mass.all() and shares.any()):
             return None
-        place = self._place[positions]
-        # A point's weight holds its people's sampling weights, which also divide it among them.
-        shares = shares * weights * np.bincount(place)[place] / np.bincount(place, weights)[place]
-        shares /= shares.sum()
+        shares, place = shares / shares.sum(), self._place[positions]
         # Measured from one of them, equal scores have a variance of exactly 0.
         deviations = scores - scores[shares.argmax()]
         deviations = deviations - shares @ deviations
