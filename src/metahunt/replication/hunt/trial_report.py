@@ -76,7 +76,8 @@ def _overview(errors: pd.DataFrame, intervals: pd.DataFrame) -> Figure:
 
     def dots(axes: Axes, table: pd.DataFrame, column: str, shift: float, **style: Any) -> None:
         place = regimes.get_indexer(table["regime"]) + shift
-        axes.errorbar(table[column], place, xerr=2 * table[f"SE {column}"], **{"fmt": "o"} | style)
+        style.setdefault("fmt", "o")
+        axes.errorbar(table[column], place, xerr=2 * table[f"SE {column}"], **style)
 
     others = errors[errors["method"] != "metahunt"].groupby("method", sort=False)
     for shift, (name, own) in zip(np.linspace(-0.25, 0.25, len(others)), others, strict=True):
