@@ -20,7 +20,7 @@ from metahunt.core.errors import InputError, MetaHuntWarning, suggestion
 from metahunt.core.files import PathLike, file_hash
 from metahunt.participants.sources import data_file
 from metahunt.pipeline.provenance import provenance
-from metahunt.pipeline.publishing import files_under, publish
+from metahunt.pipeline.publishing import files_under, publish, refuse_strangers
 from metahunt.reporting.page import Report
 from metahunt.reporting.study.contents import Contents
 from metahunt.reporting.study.outputs import write_tables
@@ -38,6 +38,7 @@ class Results(Findings):
         """Write the tables, figures and report, as a run does, and return the report's path."""
         from metahunt.reporting.study.figures import draw_task
 
+        refuse_strangers(Path(folder), (), self.study.input_files())
         with tempfile.TemporaryDirectory() as name:
             staged = Path(name)
             write_tables(self, staged)
