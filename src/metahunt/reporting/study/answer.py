@@ -37,17 +37,20 @@ def predictions(
                 "Outcome": ""
                 if is_common or wording.outcome == row.hypothesis
                 else wording.outcome,
-                "Treatment": "" if is_common else wording.comparison,
+                "Treatment": wording.comparison if len(arms) > 1 else "",
             }
         )
 
     is_common = len(contents.study.hypotheses) == 1
+    distinct = answers.drop_duplicates("hypothesis")
+    arms = {own.arms for own, _ in contents.worded(distinct) if own.task == "causal"}
     first = contents.wording(*answers.iloc[0][["task", "hypothesis"]])
     kinds = " or ".join(QUANTITIES[task] for task in answers["task"].unique())
     what = f"{first.quantity} for {first.topic}" if is_common else kinds
     caption = f"The predicted {what} {_place(contents, targets[0] if len(targets) == 1 else None)}."
-    if (answers["task"] == "causal").any():
-        caption += " A positive effect means a higher outcome with the treatment."
+    if arms:
+        higher = " than ".join(*arms) if len(arms) == 1 else "in the treated arm"
+        caption += f" A positive effect means a higher outcome {higher}."
     if len(contents.findings.pilot_updates):
         caption += " The pilot is included."
     file = "predictions.csv" if targets else "typical.csv"

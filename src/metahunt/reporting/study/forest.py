@@ -16,6 +16,7 @@ from metahunt.reporting.style import in_style
 _MOST_NAMED = 60  # sites; more would not fit on a page
 _MOST_DRAWN = 300  # more lines would merge
 _UNNAMED_ROWS = 24  # the height that sites without names share
+_NAMED_ENDS = 3
 _MOST_TARGETS = 8
 _MOST_GROUPS = 36
 _GAP = Row(height=0.5)
@@ -26,7 +27,8 @@ def forest_plot(contents: Contents, task: str, hypothesis: str) -> Figure:
     findings, wording = contents.findings, contents.wording(task, hypothesis)
     keys = {"task": task, "hypothesis": hypothesis}
     pooled = rows_of(findings.overall, **keys).iloc[0]
-    sites = rows_of(findings.site_effects, **keys).dropna(subset="own_estimate")
+    sources = rows_of(findings.site_effects, **keys)
+    sites = sources.dropna(subset="own_estimate")
     sites = sites.assign(weight=_weights(sites, contents, keys, pooled["tau"]))
     sites = sites.sort_values("own_estimate", kind="stable")
     is_named = len(sites) <= _MOST_NAMED
@@ -44,7 +46,7 @@ def forest_plot(contents: Contents, task: str, hypothesis: str) -> Figure:
         wording,
         ("Site", f"Estimate ({contents.level} interval)", "Weight" if has_weights else ""),
         title=wording.title,
-        key=_key(contents, wording, pooled, len(sites)),
+        key=_key(contents, wording, pooled, len(sites), len(sources) - len(sites)),
         dashed=pooled["estimate"],
     )
 
@@ -80,7 +82,7 @@ def _named_sites(sites: pd.DataFrame) -> Iterator[Row]:
 
 def _unnamed_sites(sites: pd.DataFrame) -> Iterator[Row]:
     """Thin lines, between the lowest and the highest few, which keep their names."""
-    ends = 3
+    ends = _NAMED_ENDS
     middle = sites.iloc[ends:-ends]
     middle = middle.iloc[
         np.unique(np.linspace(0, len(middle) - 1, _MOST_DRAWN).round().astype(int))
@@ -115,7 +117,7 @@ def _predictions(contents: Contents, keys: dict[str, str]) -> Iterator[Row]:
         yield Row(label, _numbers(own), colour=ACCENT, area=36)
 
 
-def _key(contents: Contents, wording: Wording, pooled: pd.Series, count: int) -> str:
+def _key(contents: Contents, wording: Wording, pooled: pd.Series, count: int, lacking: int) -> str:
     parts = []
     if not np.isnan(pooled["tau"]):
         parts.append(
@@ -126,9 +128,13 @@ def _key(contents: Contents, wording: Wording, pooled: pd.Series, count: int) ->
     )
     if wording.estimand.no_effect is not None:
         parts.append("Solid line: no effect.")
+    if lacking:
+        parts.append(f"Not drawn, for want of an estimate of their own: {lacking} sites.")
     if count > _MOST_NAMED:
         sample = (
-            "An even sample of the sites is drawn, and only" if count > _MOST_DRAWN + 6 else "Only"
+            "An even sample of the sites is drawn, and only"
+            if count > _MOST_DRAWN + 2 * _NAMED_ENDS
+            else "Only"
         )
         parts.append(f"{sample} the extremes are named; site_effects.csv has all.")
     if len(contents.layout.new) > _MOST_TARGETS:

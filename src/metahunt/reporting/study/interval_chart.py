@@ -64,7 +64,7 @@ def interval_chart(
     cells = [headings] + [
         (
             "    " * row.indented + shortened(row.label, _LONGEST_LABEL),
-            wording.span(*row.numbers, decimals) if row.is_written else "",
+            _numbers_text(row, wording, decimals),
             row.aside,
         )
         for row in rows
@@ -98,6 +98,14 @@ def interval_chart(
     return figure
 
 
+def _numbers_text(row: Row, wording: Wording, common: int) -> str:
+    """With the common decimals, or more if those would hide a short interval."""
+    if not row.is_written:
+        return ""
+    own = wording.decimals(*row.numbers) - (row.mark == "square")
+    return wording.span(*row.numbers, max(common, own))
+
+
 def _draw(axes: Axes, rows: Sequence[Row], middles: Array, wording: Wording) -> None:
     low, high = (end * wording.factor for end in _limits(rows, wording))
     estimates, lower, upper = wording.factor * np.array([row.numbers for row in rows]).T
@@ -123,7 +131,9 @@ def _draw(axes: Axes, rows: Sequence[Row], middles: Array, wording: Wording) -> 
             )
     for index in np.flatnonzero(marks == "diamond"):
         across = [lower[index], estimates[index], upper[index], estimates[index]]
-        axes.fill(across, middles[index] + np.array([0, 0.07, 0, -0.07]), colours[index], lw=0)
+        axes.fill(
+            across, middles[index] + np.array([0, 0.07, 0, -0.07]), color=colours[index], lw=0.8
+        )
     if (own := np.isfinite(seconds)).any():
         sizes = np.minimum(areas[own] * 2, 13)
         axes.scatter(seconds[own] * wording.factor, middles[own], sizes, SECOND, lw=0, zorder=3)

@@ -74,7 +74,7 @@ def sites_figure(sites: pd.DataFrame, wording: Wording, covariate: str) -> Figur
         codes, levels = pd.factorize(sites["x"], sort=True)
         # Sites of one level stand side by side.
         within = sites.groupby("x")["estimate"]
-        x = codes + 0.6 * ((within.rank(method="first") - 0.5) / within.transform("size") - 0.5)
+        x = codes + 0.6 * ((within.cumcount() + 0.5) / within.transform("size") - 0.5)
         labels = [label_text(level) for level in levels]
         _name_levels(axes, labels, 80)
     lengths = wording.estimand.stored(sites["upper"]) - wording.estimand.stored(sites["lower"])

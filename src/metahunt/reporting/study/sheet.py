@@ -97,7 +97,7 @@ def _round_ratios(low: float, high: float, most: int) -> list[float]:
 def _tick_text(value: float) -> str:
     """Short enough for the margins, which are fixed."""
     text = f"{value + 0.0:,.7g}"
-    if len(text.lstrip("-")) > _LONGEST_TICK:
+    if "e" in text or len(text.lstrip("-")) > _LONGEST_TICK:
         short = np.format_float_scientific(value, 5, trim="-", exp_digits=1).replace("+", "")
         text = min(text, short, key=len)
     return text.replace("-", "−")
