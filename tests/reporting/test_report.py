@@ -240,3 +240,11 @@ def test_a_forest_of_many_sites_stays_small():
     figure = found.forest_plot()
     assert figure.get_figheight() < 9 and len(figure.texts) < 30
     assert {str(table["y"].idxmax()), "Pooled, 400 sites"} <= set(texts(figure))
+
+
+def test_a_site_without_events_in_an_arm_is_listed_and_no_weights_are_claimed():
+    rows = trial(sites=5, size=200)
+    rows.loc[(rows["site"] == "H0") & (rows["arm"] == "tPA"), "died"] = 0
+    hypotheses = {"death": ARMS | {"outcome": "died", "scale": "ratio"}}
+    shown = texts(analyse(rows, **KEYS, hypotheses=hypotheses).forest_plot())
+    assert shown[shown.index("H0") + 1] == "no estimate" and "Weight" not in shown

@@ -27,10 +27,12 @@ def forest_plot(contents: Contents, task: str, hypothesis: str) -> Figure:
     findings, wording = contents.findings, contents.wording(task, hypothesis)
     keys = {"task": task, "hypothesis": hypothesis}
     pooled = rows_of(findings.overall, **keys).iloc[0]
-    sources = rows_of(findings.site_effects, **keys)
-    sites = sources.dropna(subset="own_estimate")
+    sites = rows_of(findings.site_effects, **keys)
     sites = sites.assign(weight=_weights(sites, contents, keys, pooled["tau"]))
     sites = sites.sort_values("own_estimate", kind="stable")
+    lacking = int(sites["own_estimate"].isna().sum())
+    if len(sites) > _MOST_NAMED:
+        sites = sites.dropna(subset="own_estimate")
     is_named = len(sites) <= _MOST_NAMED
     label = f"Pooled, {pooled['sites']:,} sites"
     rows = [
@@ -46,7 +48,7 @@ def forest_plot(contents: Contents, task: str, hypothesis: str) -> Figure:
         wording,
         ("Site", f"Estimate ({contents.level} interval)", "Weight" if has_weights else ""),
         title=wording.title,
-        key=_key(contents, wording, pooled, len(sites), len(sources) - len(sites)),
+        key=_key(contents, wording, pooled, len(sites), lacking),
         dashed=pooled["estimate"],
     )
 
@@ -58,11 +60,11 @@ def _numbers(row: Any, prefix: str = "") -> tuple[float, float, float]:
 def _weights(
     sites: pd.DataFrame, contents: Contents, keys: dict[str, str], tau: float
 ) -> pd.Series:
-    """The shares of 1 / (se² + τ²). They are missing unless every site gave a standard error."""
+    """The shares of 1 / (se² + τ²), or none if some site lacks an estimate or its error."""
     errors = sites["site"].map(
         rows_of(contents.findings.sites, **keys).set_index("site")["benchmark_se"]
     )
-    precisions = 1 / (errors.where(errors > 0) ** 2 + tau**2)
+    precisions = 1 / (errors.where((errors > 0) & sites["own_estimate"].notna()) ** 2 + tau**2)
     return precisions / precisions.sum(skipna=False)
 
 
@@ -129,7 +131,10 @@ def _key(contents: Contents, wording: Wording, pooled: pd.Series, count: int, la
     if wording.estimand.no_effect is not None:
         parts.append("Solid line: no effect.")
     if lacking:
-        parts.append(f"Not drawn, for want of an estimate of their own: {lacking} sites.")
+        parts.append(
+            f"Sites without an estimate of their own, as when an arm has no event: {lacking}. "
+            "Their events still count."
+        )
     if count > _MOST_NAMED:
         sample = (
             "An even sample of the sites is drawn, and only"
@@ -147,6 +152,8 @@ def subgroups_plot(contents: Contents, groups: pd.DataFrame) -> Figure:
     """`groups` holds one target's rows of the subgroups, for one hypothesis and task."""
     task, hypothesis, site = groups.iloc[0][["task", "hypothesis", "site"]]
     wording, rows = contents.wording(task, hypothesis), []
+    lengths = wording.estimand.stored(groups["upper"]) - wording.estimand.stored(groups["lower"])
+    groups = groups.assign(is_long=lengths > 1.5 * lengths.median())
     by_covariate = groups.groupby("covariate", sort=False)
     # With too many to draw, those along which the prediction changes most are kept.
     changes = by_covariate["estimate"].agg(np.ptp).sort_values(ascending=False, kind="stable")
@@ -160,6 +167,7 @@ def subgroups_plot(contents: Contents, groups: pd.DataFrame) -> Figure:
                     str(group["group"]),
                     _numbers(group),
                     aside=f"{group['share']:.0%}",
+                    may_be_cut=group["is_long"],
                     indented=True,
                 )
                 for group in own.head(_MOST_GROUPS).to_dict("records")

@@ -101,7 +101,7 @@ def interval_chart(
 def _numbers_text(row: Row, wording: Wording, common: int) -> str:
     """With the common decimals, or more if those would hide a short interval."""
     if not row.is_written:
-        return ""
+        return "no estimate" if row.label and row.mark == "square" else ""
     own = wording.decimals(*row.numbers) - (row.mark == "square")
     return wording.span(*row.numbers, max(common, own))
 
