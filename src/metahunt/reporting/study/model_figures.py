@@ -51,11 +51,11 @@ def bases_figure(entry: Description, wording: Wording) -> Figure:
         axes.set_ylim(*wording.estimand.shown(limits) * wording.factor)
         axes.set_title(shortened(name), y=1)
         set_ticks(axes, "y", ratios=wording.estimand.is_ratio)
+        axes.yaxis.set_visible(axes is grid[0])  # they share their limits
     sources = entry.weights.iloc[:-1].sort_values(bases, ascending=False)
-    draw_weights(
-        place(figure, 0.7, figure.get_figheight() - 2.0, WIDTH - 0.83, 1.0),
-        pd.concat([sources, entry.weights.iloc[-1:]]),
-    )
+    axes = place(figure, 0.7, figure.get_figheight() - 2.0, WIDTH - 0.83, 1.0)
+    axes.set_yticks([0, 1])
+    draw_weights(axes, pd.concat([sources, entry.weights.iloc[-1:]]))
     entries = [(name, "o", colours[name]) for name in bases]
     entries += [("others", "s", OTHER_BASES)] if entry.weights.shape[1] > len(bases) else []
     legend(figure, [*entries, ("predicted", "D", INK)])
