@@ -14,6 +14,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import yaml
 from measuring import HERE, Cost, cost_of, metahunt
 from studies import Shape
 
@@ -28,7 +29,7 @@ GROWN = {
 # Each is at a stated limit, and small in every other direction.
 LIMITS = {
     "rows": Shape(sites=10, rows=10_000_000, covariates=2),
-    "sites": Shape(sites=2000, rows=80_000, covariates=2),
+    "sites": Shape(sites=5000, rows=150_000, covariates=2),
     "hypotheses": Shape(sites=4, rows=200, covariates=2, hypotheses=1000),
     "covariates": Shape(sites=10, rows=10_000, covariates=500),
     "site-covariates": Shape(covariates=200, site_covariates=200),
@@ -41,7 +42,7 @@ QUICK = {"methods": [], "trees": {"causal": 4, "prediction": 4}}
 class Bench:
     folder: Path
     older: Path | None
-    trees: int | None
+    settings: str  # of the simulated studies, as YAML
 
     def cost(self, arguments: list[object], checkout: Path = HERE) -> Cost:
         cap = MEMORY_CAP if checkout == HERE else float("inf")
@@ -59,8 +60,7 @@ class Bench:
         )
 
     def study(self, shape: Shape, **settings: Any) -> Path:
-        trees = {"trees": {"causal": self.trees, "prediction": self.trees}} if self.trees else {}
-        return shape.write(self.folder / "data", **trees | settings)
+        return shape.write(self.folder / "data", **settings | yaml.safe_load(self.settings))
 
     def on_a_million(self, command: str, *options: str) -> str:
         study = self.study(MILLION)
@@ -118,11 +118,11 @@ def main() -> None:
     parser.add_argument("--older", type=Path, help="a checkout of the commit to compare with")
     parser.add_argument("--manylabs", type=Path, help="Many Labs 1's data file")
     parser.add_argument("--small", type=Path, help="a small study's file")
-    parser.add_argument("--trees", type=int, help="of each forest, in the simulated studies")
+    parser.add_argument("--settings", default="{}", help="keys for the simulated studies, as YAML")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         older = given.older and given.older.resolve()
-        known = rows(Bench(Path(folder), older, given.trees), given)
+        known = rows(Bench(Path(folder), older, given.settings), given)
         wanted = given.rows or [name for name in known if not name.startswith("limit")]
         if unknown := [start for start in wanted if not any(n.startswith(start) for n in known)]:
             parser.error(f"there is no row {unknown[0]}; choose from {', '.join(known)}")

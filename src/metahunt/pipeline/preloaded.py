@@ -9,6 +9,7 @@ _MODULES = (
     "metahunt.analysis.preparation",
     "metahunt.reporting.study.figures",
     "matplotlib.backends.backend_pdf",
+    "metahunt.sites.forests",
     "sklearn.ensemble",
     "econml.grf",
 )
@@ -19,9 +20,14 @@ def _load() -> None:
         import_module(module)
     import numpy as np
 
-    from metahunt.estimators.simplex import minimise_on_simplex
+    from metahunt.estimators.hunt.model import MetaHunt
+    from metahunt.sites.learners import Learner
+    from metahunt.study.sections import LearnerChoice
 
-    minimise_on_simplex(np.eye(2))  # numba sets itself up at the first compiled call
+    # numba sets itself up, and loads each compiled loop, at the first call.
+    table = np.random.default_rng(0).random((12, 4))
+    MetaHunt(2, False, "dirichlet").fit(None, table)
+    Learner(LearnerChoice(name="random_forest"), 1, 1, 0).fit_regression(table, table[:, 0])(table)
 
 
 # Imports make no garbage, and a collection in a job would copy every page that they filled.

@@ -1,12 +1,11 @@
 """Estimators that are handed to scikit-learn and econml through their public attributes."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from metahunt.core.arrays import Array
-from metahunt.sites.forests import quickened
 
 
 class GivenPropensity(ClassifierMixin, BaseEstimator):
@@ -21,7 +20,3 @@ class GivenPropensity(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Array) -> Array:
         return (X[:, -1] > 0.5).astype(int)
-
-
-def with_quick_trees(model: Any) -> Any:
-    return quickened(model)

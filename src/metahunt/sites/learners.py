@@ -20,6 +20,8 @@ Predictor = Callable[[Array], Array]
 
 # What econml's estimators call their model of the treatment.
 _PROPENSITY_PARAMS = ("model_propensity", "model_t")
+# Rows that one tree of a preset forest draws. More would add only depth, whose leaves are noise.
+MOST_DRAWN = 40_000
 _PROBING_TREES = 10  # enough for a mean over all rows
 
 
@@ -42,8 +44,8 @@ class Learner:
         return KNOWN[self.path].protection if self.path in KNOWN else Protection.NONE
 
     def estimator(self, rows: int = 0, **extra: Any) -> Any:
-        """Unfitted. A leaf size that is given as a share is a share of `rows`."""
-        from metahunt.sites.adapters import with_quick_trees
+        """Unfitted, for so many `rows`. A leaf size that is given as a share is a share of them."""
+        from metahunt.sites.forests import quickened
 
         name, kind = self.choice.name, self._kind()
         accepted = signature(kind).parameters
@@ -54,9 +56,13 @@ class Learner:
         if "min_samples_leaf" in accepted:
             params["min_samples_leaf"] = self._leaf_size(rows)
         try:
-            return with_quick_trees(kind(**params))
+            model = quickened(kind(**params))
         except TypeError as error:
             raise InputError(f"The learner {name!r} does not take these params: {error}") from None
+        is_free = name in PRESETS and "max_samples" in accepted and "max_samples" not in params
+        if is_free and (model.max_samples or 1) * rows > MOST_DRAWN:
+            model.set_params(max_samples=MOST_DRAWN)
+        return model
 
     def fills_a_leaf(self, rows: int) -> bool:
         """Whether the subsample behind one tree's values holds as many people as a leaf must."""

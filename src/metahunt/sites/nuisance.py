@@ -35,7 +35,7 @@ class Experiment:
     def terms(self) -> Array:
         """Standardised covariates, with their squares where there are rows enough."""
         X = _standardised(self.X)
-        curved = [index for index, column in enumerate(X.T) if len(np.unique(column)) > 2]
+        curved = [index for index, column in enumerate(X.T) if _has_three_values(column)]
         if len(X) >= 20 * (X.shape[1] + len(curved)):
             X = np.column_stack([X, _standardised(X[:, curved] ** 2)])
         return X
@@ -92,8 +92,9 @@ class Experiment:
         design = self.design
         arm = self.treated - design.treated_shares(self.treated)
         if design.is_plain:
-            slopes, _, rank, _ = np.linalg.lstsq(self.terms, arm, rcond=1e-8)
-            return float((len(arm) - 1) * (self.terms @ slopes) @ arm / (arm @ arm)), int(rank)
+            sums = arm @ self.terms
+            slopes, _, rank, _ = np.linalg.lstsq(self.terms.T @ self.terms, sums, rcond=1e-12)
+            return float((len(arm) - 1) * slopes @ sums / (arm @ arm)), int(rank)
         # With each unit's sum u of weight × arm × covariates, it is (Σu)' (Σuu')⁻¹ Σu.
         centred = self.terms - design.weights @ self.terms / len(arm)
         sums = np.transpose(
@@ -137,6 +138,10 @@ class Experiment:
     def _own(self, chances: Array | float) -> Array:
         """From the probabilities of treatment to those of each person's own arm."""
         return np.where(self.treated, chances, 1 - chances)
+
+
+def _has_three_values(column: Array) -> bool:
+    return bool(((column > column.min()) & (column < column.max())).any())
 
 
 def _standardised(X: Array) -> Array:

@@ -8,6 +8,7 @@ from metahunt.study.settings import Study
 
 WHOLE = "1of1"
 _MEGABYTES_PER_JOB = 20
+_MOST_TARGET_JOBS = 50  # each reads every site's results, and 100 sites are held out at most
 
 
 def batch_counts(study: Study, megabytes: float) -> dict[str, int]:
@@ -16,8 +17,8 @@ def batch_counts(study: Study, megabytes: float) -> dict[str, int]:
     count, batches = len(study.hypotheses), study.batches
     return {
         "sites": batches.sites or size,
-        "targets": batches.targets or 2 * size * math.ceil(count / 16),
-        "hypotheses": math.ceil(count / batches.hypotheses_per_job),
+        "targets": batches.targets or min(2 * size * math.ceil(count / 16), _MOST_TARGET_JOBS),
+        "hypotheses": max(math.ceil(count / batches.hypotheses_per_job), min(count, 2)),
     }
 
 
