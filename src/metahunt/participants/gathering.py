@@ -7,6 +7,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from metahunt.core.errors import InputError, listing
+from metahunt.participants.formats.cells import Request
 from metahunt.participants.reading import read_table
 from metahunt.participants.sources import named_files
 from metahunt.participants.stacking import File, site_names_of
@@ -84,15 +85,12 @@ class _Reader:
             wanted += [column for columns in needs.values() for column in columns]
         wanted += study.source_columns([name] if (name := study.population_weights) else [])
         missing = [code for code in data.missing if code not in study.data.missing]
-        files = [
-            File(
-                read_table(table, required, [site, *wanted, *also], data),
-                site,
-                data.decimal,
-                missing,
-            )
-            for table in tables
-        ]
+        files, rows = [], 0
+        for table in tables:
+            cells = read_table(table, required, [site, *wanted, *also], data)
+            rows += len(cells.frame)
+            Request(f"{cells.source}, with the files before it,").refuse_too_many(rows)
+            files.append(File(cells, site, data.decimal, missing))
         for file, table in zip(files, tables, strict=True):
             if (self.several or self.outcomes) and file.cells.frame.shape[1] == 0:
                 read_table(table, [site, *wanted], data=data)  # fails, with a suggestion

@@ -75,8 +75,7 @@ def _explained(error: Any) -> str:
     if cause is not None:
         problem = str(cause)
     elif error["type"] == "too_long":
-        limits = error["ctx"]
-        problem = f"there are {limits['actual_length']:,}; the limit is {limits['max_length']:,}."
+        problem = f"there are {len(error['input']):,}; the limit is {error['ctx']['max_length']:,}."
     elif error["type"] in ("model_type", "dict_type"):
         problem = f"this needs keys and values, as in {{key: value}}, not {error['input']!r:.80}."
     else:
