@@ -143,7 +143,7 @@ def _sharpened(
     """The one observation of each d, and its variance, that is worth all of them. d has variance 1.
 
     With the posterior mean m and variance P of d, and its prior variance T, these are
-    m T / (T − P) and P T / (T − P). Doubt about R adds to P, up to half of T − P.
+    m T / (T − P) and P T / (T − P). Doubt about R adds to the variance.
     """
     prior = correlations.deviations + np.diag(np.maximum(surprises**2 / _WILD**2 - 1 - noise, 0))
     roots = np.sqrt(noise)
@@ -154,9 +154,8 @@ def _sharpened(
     learned = (gain * prior).sum(axis=1)  # T − P
     doubt = (np.eye(len(gain)) - gain) ** 2 @ correlations.doubt @ pulls**2
     useful = measured | (learned > 1e-6)
-    learned = np.maximum(learned - doubt, learned / 2)
     stretch = prior.diagonal() / np.where(useful, learned, 1)
-    variances = (prior.diagonal() - learned) * stretch
+    variances = (prior.diagonal() - learned) * stretch + doubt * stretch**2
     return prior @ pulls * stretch, np.where(useful, np.maximum(variances, 1e-12), np.inf)
 
 
