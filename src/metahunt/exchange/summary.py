@@ -95,7 +95,8 @@ def _with_exclusion(entry: dict[str, Any]) -> dict[str, Any]:
 def _result(entry: dict[str, Any]) -> SiteResult:
     parts = {key: _moments(entry[key]) for key in ("moments", "control_moments") if entry.get(key)}
     arms = {key: Arms(**entry[key]) for key in ("arms", "adjusted_arms") if entry.get(key)}
-    result = SiteResult(**entry | parts | arms)
+    fields: dict[str, Any] = {**entry, **parts, **arms}
+    result = SiteResult(**fields)
     result.values = None if result.values is None else np.array(result.values)
     return result
 

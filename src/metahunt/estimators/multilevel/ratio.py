@@ -35,8 +35,8 @@ class RatioPredictive(Predictive):
     def of(cls, ratio: Predictive, control: Predictive, link: Link) -> Self:
         average, risks = control.average(), control.values()
         # Unlike the mean, quantiles keep the risk off a bound that only part of its range passes.
-        risk = np.mean([average.quantile(level) for level in _LEVELS])
-        risk = float(np.clip(risk, 1e-9, control.bounds[1] - 1e-9))
+        quantiles = np.array([average.quantile(level) for level in _LEVELS])
+        risk = float(np.clip(quantiles.mean(), 1e-9, control.bounds[1] - 1e-9))
         risks = risks + risk - control.point_weights @ risks
         own = {field.name: getattr(ratio, field.name) for field in fields(Predictive)}
         return cls(**own, link=link, control_risks=risks, control_risk=risk)
