@@ -163,3 +163,17 @@ def test_overdispersed_counts_get_a_ratio_and_a_wider_error():
 def test_an_outcome_that_does_not_suit_its_keys_is_refused(keys, settings, message):
     with pytest.raises(InputError, match=message):
         run(censored(np.random.default_rng(8), size=40).assign(never=0), keys, **settings)
+
+
+def test_few_events_among_extreme_people_neither_bend_nor_dilute_a_constant_ratio():
+    rng = np.random.default_rng(9)
+    rows = people(rng, 41, 1000)
+    rows = rows.assign(x=np.exp(rows["x"]), z=rng.exponential(size=len(rows)))
+    risk = np.minimum(0.002 * rows["x"] * (1 + rows["z"]) ** 2, 1)
+    rows["y"] = rng.binomial(1, risk / (1 + rows["arm"]))
+    settings = CAUSAL | {"validation_sites": 3, "grid": {"max_points": 100}}
+    settings["learners"] = {"causal": "sklearn.dummy.DummyRegressor"}
+    results = run(rows, {"scale": "ratio"}, covariates=["x", "z"], **settings)
+    risks = rows.query("site != 'new'").groupby("arm")["y"].mean()
+    assert results.overall["estimate"].item() == pytest.approx(risks[1] / risks[0], rel=0.03)
+    assert results.predicted_functions["estimate"].to_numpy() == pytest.approx(0.5, abs=0.15)

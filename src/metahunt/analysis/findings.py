@@ -10,7 +10,7 @@ from metahunt.analysis.evidence import Evidence
 from metahunt.analysis.function_scores import function_table, site_scores
 from metahunt.analysis.overall import overall_table
 from metahunt.analysis.prediction import Predicted
-from metahunt.analysis.ratios import with_log_ratios
+from metahunt.analysis.ratios import with_log_ratios, with_rare_events
 from metahunt.analysis.running import KEYS
 from metahunt.analysis.scores import differences, overall_scores, scores_by_hypothesis
 from metahunt.analysis.site_effects import with_own_estimates
@@ -35,11 +35,13 @@ class Findings:
         self.study, self.layout, self.tasks = study, evidence.layout, study.active_tasks
         self.predicted = replace(predicted, estimates=predicted.estimates.drop(columns="function"))
         # Where a site has no ratio of its own, estimates that need no event in each arm stand in:
-        # as its benchmark, and for all the sites when they are pooled.
+        # as its benchmark, and for all the sites when they are pooled, or if events are few.
         finite = replace(evidence, results=with_log_ratios(evidence.results, study))
         own, pooled = (with_benchmarks(part.table(), study) for part in (evidence, finite))
         has_none = own["benchmark"].isna() & pooled["benchmark"].notna()
         is_ordinary = ~has_none.groupby([own["task"], own["hypothesis"]]).transform("any")
+        rare = with_rare_events(evidence.results)
+        is_ordinary &= ~(own["hypothesis"].isin(rare) & (own["task"] == "causal"))
         pooled = pd.concat([own[is_ordinary], pooled[~is_ordinary]])
         own = own.fillna(pooled[["benchmark", "benchmark_se"]])
         self.sites = self._sorted(own, ["hypothesis", "site", "task"])

@@ -11,6 +11,8 @@ from metahunt.sites.aggregates import SiteResult
 from metahunt.sites.sample import link_of
 from metahunt.study.settings import DesignSettings
 
+_FEWEST_EVENTS = 10  # in the median site's poorer arm
+
 
 def is_informative(result: SiteResult, study: DesignSettings) -> bool:
     """A site without any event counts towards the risks, but says nothing of their ratio."""
@@ -39,6 +41,17 @@ def with_log_ratios(results: Sequence[SiteResult], study: DesignSettings) -> lis
                 adjusted_se=np.sqrt(its_variance),
             )
     return changed
+
+
+def with_rare_events(results: Sequence[SiteResult]) -> list[str]:
+    """The hypotheses whose sites' own log ratios, weighted by their variances, lean towards 0."""
+    fewest: dict[str, list[float]] = {}
+    for result in results:
+        if (arms := result.arms) and not result.excluded:
+            fewest.setdefault(result.hypothesis, []).append(
+                min(np.multiply(arms.risks, arms.sizes))
+            )
+    return [name for name, events in fewest.items() if np.median(events) < _FEWEST_EVENTS]
 
 
 def control_summary(result: SiteResult) -> Summary:

@@ -19,7 +19,7 @@ from metahunt.sites.estimates import adjust, describe
 from metahunt.sites.features import Features
 from metahunt.sites.known_learners import Protection, objections
 from metahunt.sites.learners import Learner, Predictor
-from metahunt.sites.moments import site_moments, slopes_design_effect
+from metahunt.sites.moments import site_moments, slopes_design_effect, uneven_noise
 from metahunt.sites.point_sums import OwnGrid
 from metahunt.sites.sample import Sample, usable_positions
 from metahunt.study.sections import LearnerChoice
@@ -126,6 +126,8 @@ class Site:
         if design.clusters is not None:
             lines = values[:, basis.terms.kinds[columns] == LINEAR]
             inflation = slopes_design_effect(lines, scores, weights, design.clusters[kept])
+        if sample.link and beside is None:
+            inflation *= uneven_noise(values, scores, weights)
         moments = site_moments(columns, values, scores, weights, inflation)
         if design.is_weighted:  # the means describe the population that the estimate is for
             moments = replace(moments, means=np.average(values, 0, design.weights[kept]))

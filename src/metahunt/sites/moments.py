@@ -59,3 +59,15 @@ def slopes_design_effect(values: Array, scores: Array, weights: Array, clusters:
         if terms.any():
             worst = max(worst, (np.bincount(clusters, terms) ** 2).sum() / (terms @ terms))
     return float(worst)
+
+
+def uneven_noise(values: Array, scores: Array, weights: Array) -> float:
+    """How many times noisier a slope is than equal noise implies, in the column where that is most.
+
+    A ratio's scores are noise from those with events, who are often extreme in their covariates.
+    """
+    shares = weights / weights.sum()
+    columns, noise = (values - shares @ values) ** 2, (scores - shares @ scores) ** 2
+    equal = (shares @ columns) * (shares @ noise)
+    varying = (np.ptp(values, axis=0) > 0) & (equal > 0)
+    return float(np.max(((shares * noise) @ columns)[varying] / equal[varying], initial=1))

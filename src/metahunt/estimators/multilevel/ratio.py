@@ -22,6 +22,7 @@ from metahunt.estimators.ratios import Link
 
 # A fitted risk near 0 is mostly the error of a straight line, and must not be divided by.
 _LEAST_SHARE = 0.2  # of the risk that is otherwise expected
+_SPREAD = 0.5  # the prior standard deviation of a group's log ratio about the site's
 _LEVELS = (np.arange(9) + 0.5) / 9
 
 
@@ -73,7 +74,13 @@ class RatioPredictive(Predictive):
         m1 = link.treated_risk(m0, ratio)
         control = self._near(control, m0)
         treated = m1 + (excess + link.slopes(m0) * (control - m0)) / link.slopes(m1)
-        treated = self._near(treated, link.treated_risk(control, ratio))
+        # Among people at low risk, a small error in f is a large one in their ratio.
+        expected = link.treated_risk(control, ratio)
+        variances = self._mixture(rows - everyone, 0, 0, UNBOUNDED).variances
+        error = 1 / (self.weights @ (1 / (variances + 1e-30)))  # a heavy tail must not flatten it
+        error *= (link.slopes(expected) / link.slopes(m1)) ** 2
+        trusted = _SPREAD**2 / (_SPREAD**2 + error)
+        treated = self._near(expected + trusted * (treated - expected), expected)
         slopes = link.slopes(treated) / link.slopes(m1)
         rows = everyone + slopes[:, None] * (rows - everyone)
         return rows, link(treated) - link(control) - rows @ coefficients, slopes
