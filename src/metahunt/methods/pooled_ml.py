@@ -148,13 +148,13 @@ class PooledForest(RowMethod):
         self, seen: list[_Training], X: Array, task: str, hypothesis: str, number: int
     ) -> Array:
         parts = ((*own.inputs, own.y, own.weights) for own in seen)
-        *inputs, y, weights = (np.concatenate(part) for part in zip(*parts, strict=True))
+        *inputs, y, given = (np.concatenate(part) for part in zip(*parts, strict=True))
         # A target's forests together have as many trees as a site's random forest.
         trees = -(-self.study.trees.prediction // (_DEALS * (_BLOCKS - 1)))
         seed = derive_seed(self.study.seed, "pooled forest", task, hypothesis, number)
         preset = "causal_forest" if task == "causal" else "random_forest"
         learner = Learner(LearnerChoice(name=preset), trees, _MIN_LEAF, seed)
-        weights = weights / weights.mean() if np.ptp(weights) else None
+        weights = given / given.mean() if np.ptp(given) else None
         if task == "prediction":
             return learner.fit_regression(inputs[0], y, weights)(X)
         unit = y.std() or 1.0

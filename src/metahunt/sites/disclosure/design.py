@@ -49,7 +49,7 @@ def _pooled(labels: Array, arm: Array, threshold: int) -> Array:
     groups = numbered(labels)
     is_small = np.bincount(groups) < threshold
     if is_small[groups].sum() < threshold:
-        for small in np.flatnonzero(is_small):
+        for small in np.flatnonzero(is_small).tolist():
             groups = np.where(groups == small, _host(groups, arm, small, ~is_small), groups)
     return numbered(groups)
 
