@@ -46,7 +46,9 @@ def read_additions(
     if study.targets.pilot or pilot is not None:
         _require_targets(layout, "targets.pilot", " targets.path may name the pilot's own file.")
         found.pilots = pilot_results(study, layout, origin, pilot, found.notes)
-        if isinstance(origin, Participants) and study.with_rows().hypotheses:
+        # With a private grid, the analysis sees no more of the rows than a federated one would.
+        sees_rows = study.with_rows().hypotheses and not study.grid.private
+        if sees_rows and isinstance(origin, Participants):
             found.errors = {
                 task: error_correlations(origin, study, task) for task in study.active_tasks
             }

@@ -5,7 +5,9 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from metahunt.analysis.layout import MIN_SITES
-from metahunt.core.errors import listing
+from metahunt.core.errors import InputError, listing
+from metahunt.sites.disclosure.gate import FEWEST_PEOPLE
+from metahunt.study.sections import Limits
 from metahunt.study.settings import DesignSettings
 
 _IMBALANCE_LEVEL = 1e-4
@@ -32,8 +34,32 @@ def benchmark_kinds(results: pd.DataFrame, study: DesignSettings) -> dict[str, s
     return kinds
 
 
+def describes_nobody(results: pd.DataFrame, limits: Limits) -> pd.Series:
+    """Whether a site's own estimate may be shown. Two people's mean and error give both values."""
+    sizes, treated = results["n"], results["n_treated"].astype(float)
+    is_tiny = sizes.between(1, limits.min_cell_size - 1)
+    is_tiny |= np.minimum(treated, sizes - treated) < min(FEWEST_PEOPLE, limits.min_cell_size)
+    return ~(is_tiny & ((results["small"] == 1) | (results["excluded"] != "")))
+
+
+def require_benchmarks(results: pd.DataFrame, limits: Limits) -> None:
+    usable = results[results["excluded"] == ""]
+    counts = describes_nobody(usable, limits).groupby([usable["hypothesis"], usable["task"]]).sum()
+    if counts.min() < MIN_SITES:
+        hypothesis, task = counts.idxmin()
+        raise InputError(
+            f"{hypothesis} has {counts.min()} sites with at least {limits.min_cell_size} people, "
+            f"and {FEWEST_PEOPLE} in each arm, for the {task} task. It needs {MIN_SITES}, since a "
+            "smaller site's estimate would give its people's outcomes away. To accept that, set "
+            "limits: {min_cell_size: 2}."
+        )
+
+
 def with_benchmarks(results: pd.DataFrame, study: DesignSettings) -> pd.DataFrame:
-    """Adds `benchmark` and `benchmark_se`, which are missing where a site is not scored."""
+    """Adds `benchmark` and `benchmark_se`, which are missing where a site is not scored.
+
+    `own` and `own_se` are the same numbers, for every site that may show them.
+    """
     kinds = results["hypothesis"].map(benchmark_kinds(results, study))
     adjusted = (kinds == "adjusted") & (results["task"] == "causal")
     usable = results["excluded"] == ""
@@ -41,15 +67,12 @@ def with_benchmarks(results: pd.DataFrame, study: DesignSettings) -> pd.DataFram
     # A small site's own estimate is a poor benchmark, and serves only where there is no other.
     enough = large.groupby([results["task"], results["hypothesis"]]).transform("sum") >= MIN_SITES
     scored = large.where(enough, usable) | study.limits.score_small_sites
+    shown = describes_nobody(results, study.limits)
+    own = results["adjusted"].where(adjusted, results["estimate"]).fillna(results["own_average"])
+    error = results["adjusted_se"].where(adjusted, results["se"])
+    own, error = (column.astype(float).where(shown) for column in (own, error))
     return results.assign(
-        benchmark=np.where(
-            scored,
-            results["adjusted"].where(adjusted, results["estimate"]).fillna(results["own_average"]),
-            np.nan,
-        ),
-        benchmark_se=np.where(
-            scored, results["adjusted_se"].where(adjusted, results["se"]), np.nan
-        ),
+        own=own, own_se=error, benchmark=own.where(scored), benchmark_se=error.where(scored)
     )
 
 

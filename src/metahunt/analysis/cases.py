@@ -6,19 +6,22 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from metahunt.analysis.benchmarks import require_benchmarks
 from metahunt.analysis.evidence import Evidence
 from metahunt.analysis.ratios import is_informative, with_log_ratios
 from metahunt.analysis.site_table import positions, site_covariates
 from metahunt.analysis.sources import PreparedSources
 from metahunt.estimators.precision import filled_sizes, filled_variances
 from metahunt.methods.case import Case
-from metahunt.sites.aggregates import SiteResult
+from metahunt.sites.aggregates import SiteResult, results_frame
 from metahunt.sites.sample import link_of
 from metahunt.study.settings import MethodSettings
 
 
 class Cases:
     def __init__(self, study: MethodSettings, evidence: Evidence) -> None:
+        if any(result.small for result in evidence.results):
+            require_benchmarks(results_frame(evidence.results), study.limits)
         self.study, self.evidence = study, evidence
         self.layout, self.targets = evidence.layout, evidence.targets
         self.site_covariates = site_covariates(self.layout.profiles, study.site_covariates)
@@ -83,6 +86,8 @@ class Cases:
             return 0
         if is_new and self.study.targets.study_size:
             return self.study.targets.study_size
+        if is_new and profiles[target].size == 1:  # a row that describes the site
+            return 0
         if is_new and self.layout.targets_have_own_file:
             return profiles[target].size
         # The data may hold rows of other hypotheses. How many of the target's have this one's

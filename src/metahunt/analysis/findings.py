@@ -191,7 +191,7 @@ class Findings:
     @property
     def matching(self) -> pd.DataFrame:
         """How well the reweighted profiles have each described target's means and shares."""
-        return match_table(self.layout.matches)
+        return match_table(self.layout.matches, self.layout.labels)
 
     @property
     def exclusions(self) -> pd.DataFrame:

@@ -22,7 +22,7 @@ from metahunt.participants.table import Participants, read_participants
 from metahunt.participants.targets import read_reference, read_targets
 from metahunt.sites.aggregates import SiteProfile, SiteResult, site_profile
 from metahunt.sites.described import ONE_POINT, match_notes, match_targets
-from metahunt.sites.descriptions import described_profiles
+from metahunt.sites.descriptions import described_profiles, with_table_described
 from metahunt.sites.fitting import Site
 from metahunt.sites.grid import SharedGrid, shared_grid
 from metahunt.sites.point_sums import OwnGrid
@@ -41,6 +41,7 @@ def prepare(
     Without `for_fitting`, the layout has only those profiles and grids that could be refused.
     """
     study.require_horizons()
+    study, target_rows = with_table_described(study, target_rows)
     local = study.with_rows()
     rows, notes = _source_rows(data, study)
     published = read_published_sites(published_tables(data, study), study, Coding().extended(rows))

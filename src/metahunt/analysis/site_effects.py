@@ -17,13 +17,11 @@ def given_all_sites(forecast: Forecast, alpha: float) -> pd.DataFrame:
 
 
 def with_own_estimates(given: pd.DataFrame, sites: pd.DataFrame, alpha: float) -> pd.DataFrame:
-    """A site's own estimate is its benchmark, with a normal interval."""
+    """A site's own estimate has a normal interval. Without events in an arm, it has no ratio."""
     sites = sites[sites["excluded"] == ""]
-    # A site without events in an arm has a benchmark, but no ratio of its own.
-    has_own = sites["se"].notna() | sites["adjusted_se"].notna() | sites["benchmark_se"].isna()
     own = sites[KEYS].assign(
         n=sites["n"].where(sites["n"] > 0).astype("Int64"),
-        **normal_interval("own", sites["benchmark"].where(has_own), sites["benchmark_se"], alpha),
+        **normal_interval("own", sites["own"], sites["own_se"], alpha),
     )
     return own.merge(given, "left", KEYS)
 

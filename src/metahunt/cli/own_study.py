@@ -41,10 +41,12 @@ def init(
 @click.option(
     "--details",
     type=NEW_FILE,
-    help="Write every site's detail here.  [default: results/NAME-check.txt, if it is long]",
+    help="Write every site's detail here.  [default: results.work/NAME-check.txt, if long]",
 )
 def check(study_file: str, data: Path | None, details: Path | None) -> None:
     """Show sites, arms, missing values and exclusions."""
+    from metahunt.analysis.additions import read_additions
+    from metahunt.analysis.benchmarks import require_benchmarks
     from metahunt.analysis.evidence import require_sources
     from metahunt.analysis.preparation import prepare, site_results
     from metahunt.core.files import safe_name
@@ -56,13 +58,16 @@ def check(study_file: str, data: Path | None, details: Path | None) -> None:
 
     study = load_analysis(study_file, data)
     with data_file(study) as source:
-        rows, layout = prepare(source, study, for_fitting=False)
+        rows, layout = prepare(source, study, for_fitting=bool(study.targets.pilot))
         notes = undeclared_cluster_notes(source, study.with_rows(), rows.unused)
+    notes += read_additions(study, layout, rows).notes
     results = [*site_results(rows, layout, study, fit=False), *layout.published]
     found = Check(study, rows, layout, results_frame(results), notes)
     brief, full = found.text(brief=True), found.text(brief=False)
     click.echo(brief)
     if details or brief != full:
-        path = details or Path("results", f"{safe_name(study.name)}-check.txt")
+        # It shows the lowest and highest values, so it stays out of the results.
+        path = details or Path("results.work", f"{safe_name(study.name)}-check.txt")
         click.echo(f"\n{write_details(full, path)}")
     require_sources(results)
+    require_benchmarks(found.results, study.limits)

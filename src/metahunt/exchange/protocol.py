@@ -12,6 +12,7 @@ from metahunt.exchange.targets import described_targets
 from metahunt.participants.table import Participants, categorical_covariates
 from metahunt.participants.targets import study_covariates, study_targets
 from metahunt.sites.aggregates import SiteProfile, site_profile
+from metahunt.sites.descriptions import with_table_described
 from metahunt.sites.disclosure.gate import Gate
 from metahunt.sites.grid import SharedGrid, shared_grid
 from metahunt.sites.regression import common_levels
@@ -40,7 +41,7 @@ class Protocol:
 def grid_protocol(study: Study, private: bool) -> Protocol:
     study.require_horizons()
     _refuse_tables(study, "A protocol asks sites about their rows")
-    study = _with_private_grid(study, private)
+    study, _ = with_table_described(_with_private_grid(study, private))
     if not study.targets:
         raise InputError(
             "There is no target to build a grid for. Pass its covariates with --data FILE, name a "

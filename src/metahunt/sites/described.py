@@ -8,6 +8,7 @@ import pandas as pd
 
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError, listing
+from metahunt.participants.stacking import Codebook
 from metahunt.participants.table import Participants
 from metahunt.sites.aggregates import SiteProfile
 from metahunt.sites.grid import shared_grid
@@ -70,15 +71,20 @@ def match_targets(
     return found
 
 
-def match_table(matches: list[dict[str, Any]]) -> pd.DataFrame:
-    return pd.DataFrame(matches, columns=MATCH_COLUMNS).astype(
+def match_table(matches: list[dict[str, Any]], labels: Codebook) -> pd.DataFrame:
+    """With each level as the data spell or label it."""
+    spelt = [
+        own | {"level": labels.get(own["covariate"], {}).get(own["level"], own["level"])}
+        for own in matches
+    ]
+    return pd.DataFrame(spelt, columns=MATCH_COLUMNS).astype(
         dict.fromkeys(MATCH_COLUMNS[3:-1], float)
     )
 
 
 def match_notes(matches: list[dict[str, Any]]) -> list[str]:
     notes = []
-    for site, rows in match_table(matches).groupby("site", sort=False):
+    for site, rows in match_table(matches, {}).groupby("site", sort=False):
         effective, size = rows[["effective_size", "reference_size"]].iloc[0]
         if len(poor := rows[rows["gap"].abs() > _POOR_GAP]):
             worst = poor.loc[poor["gap"].abs().idxmax()]

@@ -2,20 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import pandas as pd
 
 from metahunt.core.errors import InputError, listing, suggestion
 from metahunt.participants.numerals import NO, YES, code_number, token
+from metahunt.participants.reading import read_table
 from metahunt.participants.site_names import site_name
 from metahunt.participants.stacking import Codebook
 from metahunt.participants.table import Participants
+from metahunt.participants.targets import read_targets
 from metahunt.sites.aggregates import SiteProfile
-from metahunt.study.sections import Described
+from metahunt.study.sections import Described, existing_files
 from metahunt.study.settings import DataSettings
 
 _ROUNDING = 0.005  # of each share, as when a census gives whole percentages
 _MOST_ROUNDING = 0.03  # of their sum
+_Study = TypeVar("_Study", bound=DataSettings)
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,35 @@ class Known:
 def _is_personal(frame: pd.DataFrame, column: str) -> bool:
     by_site = frame.groupby("site")[column]
     return bool((by_site.max() > by_site.min()).any())
+
+
+def with_table_described(
+    study: _Study, frame: pd.DataFrame | None = None
+) -> tuple[_Study, pd.DataFrame | None]:
+    """Targets with one row each and only site covariates are described, and have no rows.
+
+    Returns the study, and what is left of the targets' `frame`.
+    """
+    personal = [name for name in study.covariates if name not in study.site_covariates]
+    path = study.targets.path
+    table = existing_files(path)[0] if frame is None and path else frame
+    if table is None or not personal or not study.site_covariates:
+        return study, frame
+    columns, others = map(study.source_columns, (personal, study.site_covariates))
+    present = read_table(table, [], columns + others, study.data).frame
+    if any(name in present for name in columns if name not in others):
+        return study, frame
+    rows = read_targets(study.changed(covariates=[]), None, frame)
+    if rows.frame["site"].duplicated().any():
+        return study, frame
+    described = dict(study.targets.described)
+    for site, own in rows.by_site():
+        values = own.covariates(study.site_covariates).iloc[0]
+        if site in described or values.isna().any():
+            raise InputError(f"The target {site!r} needs each site covariate, and only once.")
+        described[site] = values.to_dict()
+    targets = study.targets.changed(path=None, sites=[], described=described)
+    return study.changed(targets=targets), None
 
 
 def described_profiles(

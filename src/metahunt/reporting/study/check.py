@@ -48,7 +48,7 @@ class Check:
             "covariates": self._covariates,
             "hypotheses": self._hypotheses,
             "published results": self._published,
-            "means and shares": match_table(layout.matches).iloc[:, :5].dropna(),
+            "means and shares": match_table(layout.matches, layout.labels).iloc[:, :5].dropna(),
         }
         for kind, table in tables.items():
             shown = table[:_MOST_ROWS] if brief else table
@@ -66,8 +66,9 @@ class Check:
         usable = (results["excluded"] == "").groupby([results["hypothesis"], results["task"]]).sum()
         if people and usable.min() <= (needed := sites_needed(study.alpha)):
             yield (
-                f"With {usable.min()} usable sites, some intervals will be infinite: alpha "
-                f"{study.alpha:g} needs {needed} besides the target."
+                f"With {usable.min()} usable sites, the compared methods' conformal intervals will "
+                f"be infinite: alpha {study.alpha:g} needs {needed} besides the target. The "
+                "default's are finite."
             )
 
     @cached_property

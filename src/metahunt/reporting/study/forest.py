@@ -132,8 +132,8 @@ def _key(contents: Contents, wording: Wording, pooled: pd.Series, count: int, la
         parts.append("Solid line: no effect.")
     if lacking:
         parts.append(
-            f"Sites without an estimate of their own, as when an arm has no event: {lacking}. "
-            "Their events still count."
+            f"Sites without an estimate of their own, having no event in an arm or very few "
+            f"people: {lacking}. They still inform the prediction."
         )
     if count > _MOST_NAMED:
         sample = (
