@@ -16,6 +16,7 @@ from metahunt.sites.disclosure.dominance import Contributions, sides
 _MOST_FOR_ONE, _MOST_FOR_FEW = 0.75, 0.95
 _ROWS_PER_COLUMN = 3  # with fewer, fitted values come close to people's own outcomes
 _ROUNDING = 1e-8
+_BLOCK = 1_000_000  # pairs of people at a time, which bounds the memory
 
 
 def isolates(columns: Sequence[Array], threshold: int) -> bool:
@@ -104,9 +105,14 @@ def _pools(basis: Array, threshold: int) -> bool:
 def _few_hold(basis: Array, threshold: int, share: float) -> bool:
     """Such a set has a member of high leverage, and is sought among those most tied to one."""
     few = min(threshold - 1, len(basis))
-    for suspect in basis[_leverages(basis) >= share / few]:
-        rows = basis[np.argpartition(-np.abs(basis @ suspect), few - 1)[:few]]
-        if (rows**2).sum() >= share and np.linalg.eigvalsh(rows @ rows.T)[-1] >= share:
+    suspects, step = basis[_leverages(basis) >= share / few], max(_BLOCK // len(basis), 1)
+    for start in range(0, len(suspects), step):
+        ties = np.abs(suspects[start : start + step] @ basis.T)
+        rows = basis[np.argpartition(-ties, few - 1)[:, :few]]  # suspects × few × rank
+        grams = rows @ rows.mT
+        # No eigenvalue exceeds the matrix's norm, which is far quicker to find.
+        grams = grams[np.linalg.norm(grams, axis=(1, 2)) >= share]
+        if (np.linalg.eigvalsh(grams) >= share).any():
             return True
     return False
 
