@@ -100,3 +100,17 @@ def test_small_sites_inform_the_default_alone_unless_a_limit_is_given():
     )
     same = np.isclose(used["estimate"], excluded["estimate"])
     assert list(same) == list(used["method"] != "metahunt")
+
+
+def test_sites_that_withhold_their_moments_do_not_bias_a_rare_outcome():
+    rows, rng = people(50, 100), np.random.default_rng(1)
+    rows["x"] += 0.7 * rows["w"]
+    rows["y"] = (rng.random(len(rows)) < expit(rows["x"] - 3.8)) * 1
+    assert (rows.groupby("site")["y"].sum() < 5).mean() > 0.5
+    keys = KEYS | {"covariates": ["x"], "site_covariates": [], "covariate_shift": False}
+    keys |= {"tasks": ["prediction"], "targets": rows.assign(site="new")[["site", "x"]]}
+    results = analyse(rows, **keys, grid={"private": True})
+    assert_allclose(default(results.predictions)["estimate"], rows["y"].mean(), rtol=0.1)
+    function = results.predicted_functions
+    slope = np.polyfit(function["x"], function["estimate"], 1, w=function["weight"] ** 0.5)[0]
+    assert_allclose(slope, np.polyfit(rows["x"], rows["y"], 1)[0], rtol=0.2)

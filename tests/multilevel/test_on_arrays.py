@@ -238,3 +238,13 @@ def test_the_basis_is_bounded():
 
 def test_cell_means_of_a_yes_no_covariate_get_no_curves():
     assert Basis(pd.DataFrame({"female": [0, 0, 0.2, 0.6, 1, 1]})).names == ["female"]
+
+
+def test_sites_at_high_risk_count_towards_the_slope_although_they_are_noisier():
+    rng, summaries = np.random.default_rng(0), []
+    for risk in np.tile([0.01, 0.03, 0.2], 10):
+        rows = pd.DataFrame(rng.normal(size=(400, 2)), columns=["a", "b"])
+        events = rng.random(400) < risk * (1 + 0.8 * np.tanh(rows["a"]))
+        summaries.append(replace(summarised(rows, events.to_numpy(float)), bounds=(0, 1)))
+    values = fitted(summaries, grid=GRID).predict(NOWHERE).slopes(GRID.columns).mean
+    assert_allclose(np.polyfit(np.tanh(POINTS["a"]), values, 1)[0], 0.8 * 0.08, rtol=0.25)

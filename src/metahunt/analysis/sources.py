@@ -16,6 +16,7 @@ from metahunt.estimators.multilevel.model import Sources
 from metahunt.estimators.multilevel.screening import Library
 from metahunt.methods.case import SHIFT, Fit, with_positions
 from metahunt.sites.aggregates import SiteResult
+from metahunt.sites.matching import matched_weights
 from metahunt.study.estimand import Estimand
 from metahunt.study.settings import MethodSettings
 
@@ -37,6 +38,7 @@ class PreparedSources:
         self._grids: dict[tuple[str, ...], Grid] = {}
         self._covariates: dict[tuple[tuple[str, ...], ...], _SiteCovariates] = {}
         self._sources: dict[tuple[str, str], Sources] = {}
+        self._rough_means: dict[tuple[tuple[str, ...], str], Array] = {}
 
     def fit(
         self,
@@ -63,7 +65,7 @@ class PreparedSources:
                 self._covariates[known] = _encoded(covariates, positions, sites)
             own = self._covariates[known]
             if key not in self._sources:
-                summaries = list(map(summary, results))
+                summaries = self._placed(list(map(summary, results)), sites, names)
                 self._sources[key] = Sources(own.library, summaries, self._grid(names))
             sources = self._sources[key]
             if kind == task and any(result.arms for result in results):
@@ -82,6 +84,23 @@ class PreparedSources:
         if site in self.evidence.layout.new and len(with_arms) > 1:
             return replace(fit, control=fitted("control", with_arms, control_summary))
         return fit
+
+    def _placed(
+        self, summaries: list[Summary], sites: list[str], names: tuple[str, ...]
+    ) -> list[Summary]:
+        """With each site's basis means as its profile suggests them, if some withheld theirs."""
+        if not (any(s.withheld for s in summaries) and any(s.moments for s in summaries)):
+            return summaries
+        evidence, grid = self.evidence, self._grid(names)
+        reference, placed = np.flatnonzero(grid.weights), []
+        points = evidence.basis.points.iloc[evidence.points[reference]][list(names)]
+        for site, summary in zip(sites, summaries, strict=True):
+            if (names, site) not in self._rough_means:
+                profile = evidence.layout.profiles[site]
+                weights = matched_weights(points, grid.weights[reference], profile)
+                self._rough_means[names, site] = weights @ grid.columns[reference]
+            placed.append(replace(summary, rough_means=self._rough_means[names, site]))
+        return placed
 
     def _grid(self, names: tuple[str, ...]) -> Grid:
         if names not in self._grids:
@@ -103,6 +122,7 @@ def summary_of(result: SiteResult, estimand: Estimand, plain: bool = False) -> S
         result.se and result.se**2,
         _bounds(result, estimand),
         np.inf if result.arms else result.freedom,
+        withheld=result.flat and result.moments is None,
     )
 
 

@@ -67,6 +67,8 @@ class Summary:
     study_variance: float | None = None  # of the estimate that a study would report, if another
     bounds: tuple[float, float] = UNBOUNDED  # of the function, as far as this site can tell
     freedom: float | None = None  # of the variance, under a design; infinite if it is known
+    withheld: bool = False  # it has no moments because of its outcomes, such as too few events
+    rough_means: Array | None = None  # of the basis, from its profile; they place a withheld site
 
 
 @dataclass(frozen=True)

@@ -20,11 +20,17 @@ from metahunt.estimators.multilevel.heterogeneity import TARGET_WILD_FACTOR
 from metahunt.estimators.multilevel.level import Level, LevelEvidence
 from metahunt.estimators.multilevel.mixture import Mixture
 from metahunt.estimators.multilevel.moderation import Moderation, Slopes
-from metahunt.estimators.multilevel.noise import Noise, usable_variances
+from metahunt.estimators.multilevel.noise import (
+    CHANCE_F,
+    CHANCE_F_OF_RISKS,
+    Noise,
+    usable_variances,
+)
 from metahunt.estimators.multilevel.predictive import EXPECTED, OWN, Predictive
 from metahunt.estimators.multilevel.screening import PRIOR, Library
 from metahunt.estimators.multilevel.shape import Shape, Within
 from metahunt.estimators.multilevel.site_models import Curve, SiteModels
+from metahunt.estimators.multilevel.withholding import dilution, with_withheld
 from metahunt.estimators.precision import filled_sizes
 
 _NEARLY_EXACT = 1e-4
@@ -55,6 +61,11 @@ class Sources:
         moments = [s.moments if s.moments and len(s.moments.columns) else None for s in summaries]
         self.has_moments = np.array([own is not None for own in moments])
         self.has_values = np.array([s.values is not None for s in summaries])
+        self.withheld = np.array([s.withheld for s in summaries]) & ~self.has_moments
+        unknown = np.full(len(self.grid.terms), np.nan)
+        self.rough_means = np.array(
+            [unknown if s.rough_means is None else s.rough_means for s in summaries]
+        )
         self.only_values = self.has_values & ~self.has_moments
         self.within = Within(list(filter(None, moments)), self.grid) if any(moments) else None
         self.models = None
@@ -94,17 +105,21 @@ class Posterior:
             raise InputError("A prediction needs at least 2 source sites.")
         self.sources, self.used, self.prior = sources, used, PRIOR
         self.bounds = sources.bounds[used, 0].min(), sources.bounds[used, 1].max()
+        is_risk = np.isfinite(self.bounds).all()
         self.shape: Shape | None = None
         within, informative = sources.within, np.flatnonzero(used[sources.has_moments])
         if within is not None and within.totals[informative].any():
-            self.shape = Shape(within, informative)
+            risks = sources.estimates[used & sources.has_moments] if is_risk else None
+            self.shape = Shape(within, informative, risks)
+            if is_risk and sources.withheld[used].any():
+                self.shape.dilute(self._dilution(self.shape))
         sizes = sources.sizes[used]
         variances = usable_variances(
             sources.variances[used],
             sizes,
             sources.estimates[used],
             sources.freedom[used],
-            as_weights=True,
+            chance_f=CHANCE_F_OF_RISKS if is_risk else CHANCE_F,
         )
         spread = np.sqrt(np.median(variances * np.nan_to_num(sizes)))
         self._reference, levels, variances = self._at_reference(variances)
@@ -131,7 +146,7 @@ class Posterior:
         )
         if not self._noise_known:
             variances *= _NEARLY_EXACT  # the intervals for the truth already hold the noise
-        return Noise.of(variances, sizes, self.shape.unit**2 if self.shape else 0.0)
+        return Noise.of(variances, sizes, self.shape.person_variance if self.shape else 0.0)
 
     def site_effects(self) -> Mixture:
         """Each used source's true average, given all of them."""
@@ -204,16 +219,38 @@ class Posterior:
             only = sources.only_values
             levels[only] = sources.models.averages[only[sources.has_values]]
         if shape is not None:
-            means, rows = shape.within.means[shape.used], sources.has_moments[used]
+            means, rows = self._basis_means(shape)
             if not (used & sources.only_values).any():
                 reference = means.mean(axis=0)
             distances = shape.unit * (means - reference)
-            levels[used & sources.has_moments] -= distances @ shape.common.means
-            variances[rows] *= self._unexplained(shape, variances[rows])
+            levels[np.flatnonzero(used)[rows]] -= distances @ shape.common.means
+            senders = sources.has_moments[used]
+            shares = self._unexplained(shape, variances[senders])
+            variances[senders] *= shares
+            variances[rows & ~senders] *= shares.mean()  # or weights would follow the outcome
             # The slopes' error is common to the sites, so only its spread blurs their levels.
             blur = (distances - distances.mean(axis=0)) @ shape.common.root
             variances[rows] += (blur**2).sum(axis=1)
         return reference, levels[used], variances
+
+    def _basis_means(self, shape: Shape) -> tuple[Array, Array]:
+        """Of the used sites whose people are known, and a mask of those."""
+        sources, used = self.sources, self.used
+        means = with_withheld(
+            shape.within.means[shape.used], sources.has_moments[used], sources.rough_means[used]
+        )
+        known = sources.has_moments[used] | sources.withheld[used] & np.isfinite(means).all(axis=1)
+        return means[known], known
+
+    def _dilution(self, shape: Shape) -> float:
+        sources, (means, known) = self.sources, self._basis_means(shape)
+        sites = np.flatnonzero(self.used)[known]
+        return dilution(
+            sources.variances[sites] * sources.sizes[sites],
+            sources.sizes[sites],
+            means @ shape.common.means,
+            sources.has_moments[sites],
+        )
 
     def _unexplained(self, shape: Shape, variances: Array) -> Array:
         """The share of each variance that the shape leaves.

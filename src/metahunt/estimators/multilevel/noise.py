@@ -18,7 +18,8 @@ from metahunt.estimators.precision import filled_sizes, filled_variances
 _KURTOSIS = 30.0
 _QUANTILES = (np.arange(5) + 0.5) / 5
 _FEWEST_FOR_TREND = 4
-_CHANCE_F = 4.0  # a trend of two standard errors
+CHANCE_F = 4.0  # a trend of two standard errors
+CHANCE_F_OF_RISKS = 1.0  # their variances are known to follow them, so one is enough
 _BORROWED_ROWS = 5.0  # so that a site without events has a variance
 
 
@@ -37,7 +38,7 @@ def moderated(per_row: Array, sizes: Array, freedom: Array | float = np.inf) -> 
     return relative * np.average(per_row / relative, weights=precision)
 
 
-def untied(per_row: Array, estimates: Array) -> Array:
+def untied(per_row: Array, estimates: Array, chance_f: float = CHANCE_F) -> Array:
     """Without their trend in the estimates, as far as it is more than chance.
 
     Where risks really differ, so do their variances, and weights would favour the low risks.
@@ -50,21 +51,31 @@ def untied(per_row: Array, estimates: Array) -> Array:
     ranks = ordered.searchsorted(estimates) + ordered.searchsorted(estimates, "right")
     scores, logs = (own - own.mean() for own in (ndtri(ranks / (2 * count)), np.log(per_row)))
     trend = scores * (scores @ logs) / (scores @ scores)
-    chance = _CHANCE_F * ((logs - trend) ** 2).sum() / (count - 2)
+    chance = chance_f * ((logs - trend) ** 2).sum() / (count - 2)
     relative = np.exp(logs - trend * max(1 - chance / (trend @ trend + 1e-300), 0))
     return relative * np.mean(per_row / relative)
 
 
 def usable_variances(
-    variances: Array, sizes: Array, estimates: Array, freedom: Array, *, as_weights: bool = False
+    variances: Array,
+    sizes: Array,
+    estimates: Array,
+    freedom: Array,
+    *,
+    chance_f: float | None = None,
 ) -> Array:
-    """Never missing or 0, and moderated where they come from a known number of rows."""
+    """Never missing or 0, and moderated where they come from a known number of rows.
+
+    With a `chance_f` they are also untied, for use as weights.
+    """
     variances = filled_variances(variances, filled_sizes(sizes), estimates)
     estimated = np.isfinite(sizes) & ~np.isinf(freedom)
     rows = sizes[estimated]
     freedom = np.nan_to_num(freedom[estimated], nan=np.inf)
     per_row = moderated(variances[estimated] * rows, rows, freedom)
-    variances[estimated] = (untied(per_row, estimates[estimated]) if as_weights else per_row) / rows
+    if chance_f is not None:
+        per_row = untied(per_row, estimates[estimated], chance_f)
+    variances[estimated] = per_row / rows
     least = 1e-12 * (estimates.var() + variances.mean()) or 1e-24 * (estimates[0] ** 2 or 1)
     return np.maximum(variances, least)
 

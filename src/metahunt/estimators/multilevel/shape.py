@@ -14,7 +14,7 @@ import numpy as np
 from metahunt.core.arrays import Array
 from metahunt.estimators.multilevel.data import LINEAR, PRODUCT, Grid, Moments
 from metahunt.estimators.multilevel.heterogeneity import normalised
-from metahunt.estimators.multilevel.noise import moderated
+from metahunt.estimators.multilevel.noise import moderated, untied
 from metahunt.estimators.multilevel.sparsity import Sparsity
 
 DEVIATIONS = 0.012 * 1.45 ** np.arange(17)  # the values of δ, up to 4.6
@@ -66,9 +66,13 @@ class Within:
 class Shape:
     """The posterior of β and δ, from the sites `used`."""
 
-    def __init__(self, within: Within, used: Array) -> None:
+    def __init__(self, within: Within, used: Array, risks: Array | None = None) -> None:
+        """`risks` are their estimates, if the function is a risk or a difference of risks."""
         self.within, self.used = within, used
         noise = moderated(within.noise[used], within.sizes[used])
+        if risks is not None:
+            # Higher risks have steeper and noisier slopes, which must not weigh less for it.
+            noise = untied(noise, risks)
         self.unit = float(np.sqrt(np.median(noise)))
         self._weights = self.unit**2 / noise
         self.spectra, self.rotations = within.spectra[used], within.rotations[used]
@@ -81,6 +85,12 @@ class Shape:
         least[within.varying] = (surely * within.scales) ** 2
         self.common = within.sparsity.fit(*self._pooled(links, rotated), least)
         self.residuals = rotated - links @ self.common.means
+        self.person_variance, self._fitted_unit = self.unit**2, self.unit
+
+    def dilute(self, factor: float) -> None:
+        """For sites where events are `factor` times as common as at those used."""
+        self.unit *= factor
+        self.person_variance *= factor
 
     def kept(self, square: float | Array) -> Array:
         """1 / (σ² + δ² λ), by site and direction."""
@@ -88,7 +98,7 @@ class Shape:
 
     def unexplained(self) -> float:
         """The share of the variance within a typical site that the common function leaves."""
-        within, slopes = self.within, self.common.means * self.unit
+        within, slopes = self.within, self.common.means * self._fitted_unit
         scores, grams = within.scores[self.used], (within.grams @ slopes)[self.used]
         total = self._weights @ (within.sizes * within.totals)[self.used]
         return float(np.clip(1 - self._weights @ (2 * scores - grams) @ slopes / total, 0.01, 1))
