@@ -6,5 +6,5 @@ study: manylabs1
 race: {grouped: white, levels: race}
 other_fits:
   - {race: levels}
-  - {race: levels, trees: 2000}  # most of the run's time
+  - {race: levels, trees: 2000}  # the costliest part of the run
 left_out: [iat]  # the talk's coverages suggest 14 hypotheses, and this one is no experiment
