@@ -26,6 +26,7 @@ from helpers import (
 from pandas.testing import assert_frame_equal
 
 from metahunt.pipeline.folders import lock_folder
+from metahunt.pipeline.request import Request
 
 pytestmark = pytest.mark.xdist_group("runs")
 TWO = SMALL["hypotheses"] | {"second": {"treatment": "treated2", "outcome": "outcome2"}}
@@ -129,6 +130,15 @@ def test_a_copied_folder_is_current_only_while_the_datas_content_is(copy, finish
         for folder in (finished[1], out)
     )
     assert (after - before).tolist() == pytest.approx([100] * len(before))
+
+
+def test_renaming_a_sites_folder_outdates_the_results(tmp_path):
+    for site in ("bergen", "oslo"):
+        write_study(tmp_path / site)
+    settings = SMALL | {"data": {"path": str(tmp_path / "*" / "data.csv")}}
+    before = Request.of(settings, "study").fingerprint
+    (tmp_path / "bergen").rename(tmp_path / "bodo")
+    assert Request.of(settings, "study").fingerprint != before
 
 
 def test_a_rerun_removes_all_that_is_outdated_and_nothing_else(copy):

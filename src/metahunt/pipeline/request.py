@@ -115,15 +115,19 @@ class Request:
 
     @property
     def input_content(self) -> list[tuple[str, str]]:
-        """A file's name counts too, since it can name a site. Its folder does not."""
-        return [(Path(path).name, content) for path, content in self.input_hashes.items()]
+        return self._content(self.inputs)
 
     @property
     def data_content(self) -> list[tuple[str, str]]:
         """The part that the sites' results depend on, so that a new pilot refits no site."""
         assert isinstance(self.study, Study)
         files = self.received.files() if self.received else self.study.data_files()
-        return [(path.name, self.input_hashes[str(path)]) for path in files]
+        return self._content(files)
+
+    def _content(self, files: list[Path]) -> list[tuple[str, str]]:
+        """A file's name and folder can name a site. The folder that holds them all cannot."""
+        top = os.path.commonpath([path.parent for path in files] or [""])
+        return [(os.path.relpath(path, top), self.input_hashes[str(path)]) for path in files]
 
     @cached_property
     def fingerprint(self) -> str:
