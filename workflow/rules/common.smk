@@ -3,7 +3,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from metahunt.core.errors import MetaHuntError
-from metahunt.core.installation import source_hash
 from metahunt.pipeline.folders import lock_folder, make_work_folder
 from metahunt.pipeline.jobs import ERROR_MARK, run_script
 from metahunt.pipeline.publishing import refuse_strangers
@@ -50,7 +49,9 @@ def script(name, rule):
 
 def results_folder(path, *patterns):
     """A folder for the user. Snakemake's own report shows the files that match the patterns."""
-    return report(directory(path), patterns=list(patterns), category="Results", labels={"file": "{name}"})
+    return report(
+        directory(path), patterns=list(patterns), category="Results", labels={"file": "{name}"}
+    )
 
 
 def verbatim(value):

@@ -27,7 +27,7 @@ if not HAS_FILES and study.data.url:
 
 elif not HAS_FILES:
     SIMULATED = request.stage(
-        "simulate_data", study.seed, study.data.simulate, source_hash("participants")
+        "simulate_data", study.seed, study.data.simulate
     )
     OBTAINED.append(f"{SIMULATED}/simulated.csv")
     FOLDERS.append(f"{SIMULATED}/results")
@@ -49,17 +49,4 @@ elif not HAS_FILES:
             script("simulate_data", locals())
 
 
-# Snakemake does not follow imports, so each stage names the code that it runs.
-SITE_CODE = source_hash(
-    "study",
-    "participants",
-    "sites",
-    "exchange",
-    "analysis/preparation.py",
-    "analysis/received.py",
-    "analysis/published.py",
-    "analysis/layout.py",
-    "estimators/maximin",
-)
-METHOD_CODE = source_hash("estimators", "methods", "analysis")
-DATA = [request.data_content, SITE_CODE, [Path(path).parent.name for path in OBTAINED]]
+DATA = [request.data_content, [Path(path).parent.name for path in OBTAINED]]

@@ -5,7 +5,7 @@ include: "data.smk"
 
 
 REGRESSED = request.stage(
-    "site_regressions", DATA, METHOD_CODE, study.changed(maximin=None), request.received
+    "site_regressions", DATA, study.changed(maximin=None), request.received
 )
 FITTED = request.stage("fit_maximin", REGRESSED, study.part(MethodSettings))
 REPORT = request.stage("write_maximin_report", request.fingerprint)

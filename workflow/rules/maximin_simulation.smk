@@ -1,10 +1,9 @@
 include: "maximin_batches.smk"
 
 
-CODE = source_hash("estimators", "replication/maximin/simulation")
-INTERVALS = request.stage("maximin_intervals", CODE, study.seed, study.settings, study.intervals)
-RESAMPLING = request.stage("maximin_resampling", CODE, study.seed, study.settings, study.resampling)
-SURVIVAL = request.stage("maximin_survival", CODE, study.seed, study.survival)
+INTERVALS = request.stage("maximin_intervals", study.seed, study.settings, study.intervals)
+RESAMPLING = request.stage("maximin_resampling", study.seed, study.settings, study.resampling)
+SURVIVAL = request.stage("maximin_survival", study.seed, study.survival)
 REPORT = request.stage("maximin_report", request.fingerprint)
 DIMENSION_COST = max(1, study.intervals.covariates / 500) ** 2
 

@@ -1,10 +1,7 @@
 from metahunt.study.batches import batch_names
 
 BATCHES = batch_names(-(-study.repetitions // study.repetitions_per_job))
-CODE = source_hash(
-    "study", "participants", "estimators", "sites", "methods", "analysis", "replication/hunt"
-)
-RUNS = request.stage("simulate_regimes", CODE, study)
+RUNS = request.stage("simulate_regimes", study)
 REPORT = request.stage("simulation_report", request.fingerprint)
 
 

@@ -1,9 +1,9 @@
 METHOD_SETTINGS = study.part(MethodSettings)
-GATHERED = request.stage("evaluate_on_grid", *SITE_STAGES, METHOD_CODE, BATCHES["targets"])
+GATHERED = request.stage("evaluate_on_grid", *SITE_STAGES, BATCHES["targets"])
 TUNED, BASELINES = (
     request.stage(rule, GATHERED, METHOD_SETTINGS) for rule in ("select_k", "baselines")
 )
-HUNTED = request.stage("leave_one_site_out", GATHERED, METHOD_SETTINGS, INPUTS)
+HUNTED = request.stage("leave_one_site_out", TUNED, INPUTS)
 # Every batch holds the whole layout, and every site's counts and own estimates.
 ANY_EVIDENCE = f"{GATHERED}/{BATCHES['targets'][0]}.pickle"
 PREDICTED = [

@@ -24,12 +24,11 @@ wildcard_constraints:
 
 
 # A file's name holds its options, so that adding to `other_fits` repeats no earlier work.
-CODE = source_hash(*(f"replication/readings/{n}.py" for n in ("cases", "recipe", "estimates")))
 PREPARED = request.stage("prepare_data", DATA, study.part(DataSettings), readings.race)
 FITTED = request.stage("fit_site_models", PREPARED, study.part(SiteSettings))
-GATHERED = request.stage("evaluate_on_grid", FITTED, METHOD_CODE)
+GATHERED = request.stage("evaluate_on_grid", FITTED)
 RECIPE, MINIMAX, FROM_ROWS = (
-    request.stage(rule, GATHERED, CODE, study.part(MethodSettings))
+    request.stage(rule, GATHERED, study.part(MethodSettings))
     for rule in ("readings_recipe", "readings_minimax", "readings_rows")
 )
 SCORED, DEFAULT, REPORT = (

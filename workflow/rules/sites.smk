@@ -1,4 +1,5 @@
 from metahunt.core.files import safe_name
+from metahunt.core.installation import script_hash
 
 PREPARED = request.stage("prepare_data", DATA, study.part(DataSettings))
 LAYOUT, PARTICIPANTS = f"{PREPARED}/layout.pickle", f"{PREPARED}/participants.pickle"
@@ -8,7 +9,12 @@ FITS = {}
 for name in study.hypotheses:
     own = study.only(name)
     folder = request.stage(
-        "fit_site_models", DATA, own.part(DataSettings), own.part(SiteSettings), BATCHES["sites"]
+        "fit_site_models",
+        DATA,
+        script_hash("prepare_data"),
+        own.part(DataSettings),
+        own.part(SiteSettings),
+        BATCHES["sites"],
     )
     FITS[Path(folder).suffix[1:]] = own
 SITE_STAGES = [PREPARED, *FITS]

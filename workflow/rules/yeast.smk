@@ -1,9 +1,8 @@
 from metahunt.core.download import file_name
 
-CODE = source_hash("estimators", "replication/maximin/yeast")
 DOWNLOAD = request.stage("yeast_download", study.files)
 CROSS = request.stage(
-    "yeast_prepare", CODE, INPUTS, study.changed(deltas=None, false_discovery_rate=None)
+    "yeast_prepare", INPUTS, study.changed(deltas=None, false_discovery_rate=None)
 )
 MEDIA = request.stage("yeast_media", CROSS)
 MAXIMIN = request.stage("yeast_maximin", CROSS, study.deltas)

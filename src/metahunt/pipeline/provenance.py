@@ -24,7 +24,7 @@ def provenance(study: AnyStudy, input_hashes: dict[str, str]) -> dict[str, Any]:
         "seed": getattr(study, "seed", None),
         "seeds": "Each random step's seed is a hash of `seed` and the step's name.",
         "study": study.as_json(),
-        "versions": {"python": platform.python_version(), "source": source_hash(".")}
+        "versions": {"python": platform.python_version(), "source": source_hash()}
         | library_versions(),
         "platform": platform.platform(),
     }

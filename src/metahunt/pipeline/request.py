@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from metahunt.core.files import content_hash, file_hash, write_json, write_text
-from metahunt.core.installation import library_versions, source_hash
+from metahunt.core.installation import library_versions, script_hash, source_hash
 from metahunt.pipeline.folders import default_folder, work_folder
 from metahunt.pipeline.publishing import is_current
 from metahunt.study.base import Location, Settings
@@ -132,12 +132,12 @@ class Request:
     @cached_property
     def fingerprint(self) -> str:
         """Of everything that the results depend on."""
-        return _key(self.study, self.estimator, self.received, self.input_content, source_hash("."))
+        return _key(self.study, self.estimator, self.received, self.input_content, source_hash())
 
     def stage(self, rule: str, *dependencies: Any) -> str:
-        """The folder for a rule's files. It depends on settings, code, and earlier such folders."""
+        """The folder for a rule's files. It depends on its code, settings and earlier such folders."""
         names = [Path(item).name if isinstance(item, str) else item for item in dependencies]
-        self.stages.append(self.work / "files" / f"{rule}.{_key(*names)}")
+        self.stages.append(self.work / "files" / f"{rule}.{_key(script_hash(rule), *names)}")
         # Snakemake would take braces in a parent folder for wildcards.
         return os.path.relpath(self.stages[-1])
 
