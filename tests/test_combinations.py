@@ -88,3 +88,44 @@ def test_check_reads_the_pilot(tmp_path):
     invoke("check", study)
     rows.head(20).to_csv(tmp_path / "pilot.csv", index=False)
     assert "A pilot comes from a target" in invoke("check", study, fails=True)
+
+
+def piloted(pilot, rows=None, **changes):
+    rows = people(40, 40, 40, 40) if rows is None else rows
+    targets = {"described": {"new": {"region": "North"}}, "pilot": pilot}
+    return analyse(rows, **STUDY | changes, tasks=["causal"], targets=targets).pilot_updates
+
+
+def test_a_pilot_needs_no_covariates_or_weights():
+    rows, pilot = people(40, 40, 40, 40).assign(w=lambda own: own["age"]), people(30)[["arm", "y"]]
+    update = piloted(pilot, rows, weights="w")
+    means = pilot.groupby("arm")["y"].mean()
+    assert update["pilot_estimate"][0] == pytest.approx(means[1] - means[0])
+    empty = piloted(pilot.assign(age=np.nan, sex=None, w=1), rows, weights="w")
+    pd.testing.assert_frame_equal(update, empty)
+
+
+def test_a_pilot_that_codes_a_yes_no_outcome_otherwise_is_refused():
+    rows = people(40, 40, 40, 40).assign(y=lambda own: (own["y"] > 0).astype(int))
+    with pytest.raises(InputError, match="'y' has the value 2"):
+        piloted(rows.head(30).assign(site="new", y=2 - rows["y"]), rows)
+
+
+def test_the_missing_codes_of_a_hypothesis_hold_in_its_pilot(tmp_path):
+    rows, pilot = people(40, 40, 40, 40), people(30).drop(columns="site")
+    rows.assign(z=rows["y"].mask(rows.index == 0, -9)).to_csv(tmp_path / "z.csv", index=False)
+    own = {"data": {"path": tmp_path / "z.csv", "missing": [-9]}, "treatment": "arm"}
+    hypotheses = STUDY["hypotheses"] | {"second": own | {"outcome": "z"}}
+    pilot = pilot.assign(z=pilot["y"].mask(pilot.index < 4, -9))
+    assert list(piloted(pilot, hypotheses=hypotheses)["n"]) == [30, 26]
+
+
+def test_no_table_names_a_level_of_one_person():
+    rows = people(40, 40, 40, 40)
+    rows.loc[0, "sex"] = "rare"
+    study = STUDY | {"methods": ["ebal"], "site_covariates": ["sex"], "tasks": ["causal"]}
+    results = analyse(rows, **study)
+    assert results.diagnostics["unmatched"].str.contains("sex").any()
+    for table in (results.diagnostics, results.subgroups, results.variation):
+        assert "rare" not in table.to_csv()
+    assert "rare" not in results._repr_html_()

@@ -29,7 +29,7 @@ def many_sites(count=120, size=24):
 def test_the_detail_of_many_sites_goes_to_a_file_that_replaces_only_its_own(trial):
     limits = {"use_small_sites": False}
     study = trial.write(many_sites(), covariates=["age"], site_covariates=[], limits=limits)
-    path = trial.folder / "results.work" / "case-check.txt"
+    path = trial.folder / "case-check.txt"
     for _ in range(2):
         printed = invoke("check", study)
         assert len(printed.splitlines()) < 30 and "detail is in" in printed
@@ -43,7 +43,7 @@ def test_the_detail_of_many_sites_goes_to_a_file_that_replaces_only_its_own(tria
 
 def test_a_short_check_writes_nothing(trial):
     assert "Aarhus" in trial.check()
-    assert not list(trial.folder.glob("results*"))
+    assert not list(trial.folder.rglob("*-check.txt"))
 
 
 def test_groups_that_each_have_one_arm_are_pointed_out(trial):

@@ -15,6 +15,7 @@ from metahunt.exchange.further_rows import read_further_rows
 from metahunt.exchange.protocol import Protocol
 from metahunt.exchange.summary import read_summaries
 from metahunt.participants.published import Coding
+from metahunt.participants.reading import read_table
 from metahunt.participants.table import Participants
 from metahunt.sites.aggregates import SiteResult
 from metahunt.sites.basis import SharedBasis
@@ -107,12 +108,50 @@ def _of_rows(
     notes: list[str],
 ) -> list[SiteResult]:
     only = layout.new[0] if len(layout.new) == 1 else None
-    rows, found = read_further_rows(source, study, origin, outcomes=True, name=only)
+    study, lacking = _as_far_as_measured(source, study.for_one_file(), notes)
+    known = study.changed(covariates=[name for name in study.covariates if name not in lacking])
+    rows, found = read_further_rows(source, known, origin, outcomes=True, name=only)
+    rows = replace(rows, frame=rows.frame.assign(**{f"x:{name}": np.nan for name in lacking}))
     notes += [f"Pilot: {note}" for note in found]
     _require_targets(rows.sites, layout)
+    if isinstance(origin, Participants):
+        _refuse_other_outcome_codes(rows, origin.at(layout.sources), study)
     if isinstance(origin, Protocol):  # rows that the coordinator holds cross no boundary
         study = study.changed(grid=study.grid.changed(private=False))
     return results_of_rows(rows, study, layout.basis())
+
+
+def _as_far_as_measured(
+    source: list[Path] | pd.DataFrame, study: Study, notes: list[str]
+) -> tuple[Study, list[str]]:
+    """A pilot need not have the sources' weights or covariates. Returns those covariates too."""
+    weights = [study.weights, *(own.weights for own in study.hypotheses.values())]
+    optional = list(dict.fromkeys([*study.covariates, *filter(None, weights)]))
+    outcomes = [own.outcome for own in study.hypotheses.values()]
+    wanted = study.source_columns(optional + outcomes)
+    tables = [source] if isinstance(source, pd.DataFrame) else source
+    present = {name for table in tables for name in read_table(table, [], wanted, study.data).frame}
+    lacking = [name for name in optional if study.source_columns([name])[0] not in present]
+    if lacking:
+        notes.append(f"Pilot: it has no column {listing(lacking)}, and is analysed without.")
+    hypotheses = {
+        name: own.changed(weights=False) if own.weights in lacking else own
+        for name, own in study.hypotheses.items()
+    }
+    study = study.changed(
+        hypotheses=hypotheses, weights=None if study.weights in lacking else study.weights
+    )
+    return study, [name for name in study.covariates if name in lacking]
+
+
+def _refuse_other_outcome_codes(pilot: Participants, sources: Participants, study: Study) -> None:
+    for name, hypothesis in study.hypotheses.items():
+        own, known = (rows.frame[f"y:{name}"].dropna() for rows in (pilot, sources))
+        if known.isin([0, 1]).all() and len(others := own[~own.isin([0, 1])]):
+            raise InputError(
+                f"targets.pilot: {hypothesis.outcome!r} has the value {others.iloc[0]:g}, but is 0 "
+                "or 1 at every source. Code both alike, or declare it in data.missing."
+            )
 
 
 def results_of_rows(rows: Participants, study: Study, basis: SharedBasis) -> list[SiteResult]:

@@ -8,6 +8,7 @@ import pandas as pd
 from metahunt.core.errors import listing
 from metahunt.sites.aggregates import SiteProfile
 from metahunt.sites.features import filled
+from metahunt.study.sections import Limits
 
 
 def site_covariates(profiles: Mapping[str, SiteProfile], names: list[str]) -> pd.DataFrame:
@@ -27,8 +28,16 @@ def site_covariates(profiles: Mapping[str, SiteProfile], names: list[str]) -> pd
         elif (shares.max(axis=1) == 1).all():
             parts.append(shares.idxmax(axis=1).to_frame(name))
         else:
+            shares = _without_rare_levels(shares, profiles)
             parts.append(shares.iloc[:, 1 if shares.shape[1] == 2 else 0 :].add_prefix(f"{name}="))
     return filled(pd.concat(parts, axis=1).dropna(axis=1, how="all"))
+
+
+def _without_rare_levels(shares: pd.DataFrame, profiles: Mapping[str, SiteProfile]) -> pd.DataFrame:
+    """A level of a few people explains nothing, and the outputs would name it and their site."""
+    sizes = pd.Series({site: profiles[site].size or np.inf for site in shares.index})
+    people = shares.mul(sizes, axis=0).sum().round()
+    return shares.loc[:, people >= Limits().min_cell_size]
 
 
 def positions(

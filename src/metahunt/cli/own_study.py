@@ -41,7 +41,7 @@ def init(
 @click.option(
     "--details",
     type=NEW_FILE,
-    help="Write every site's detail here.  [default: results.work/NAME-check.txt, if long]",
+    help="Write every site's detail here.  [default: NAME-check.txt, if it is long]",
 )
 def check(study_file: str, data: Path | None, details: Path | None) -> None:
     """Show sites, arms, missing values and exclusions."""
@@ -67,7 +67,7 @@ def check(study_file: str, data: Path | None, details: Path | None) -> None:
     click.echo(brief)
     if details or brief != full:
         # It shows the lowest and highest values, so it stays out of the results.
-        path = details or Path("results.work", f"{safe_name(study.name)}-check.txt")
+        path = details or Path(f"{safe_name(study.name)}-check.txt")
         click.echo(f"\n{write_details(full, path)}")
     require_sources(results)
     require_benchmarks(found.results, study.limits)

@@ -192,7 +192,7 @@ def _for_every_site(study: Study) -> Study:
         case_sensitive_sites=study.data.case_sensitive_sites,
         simulate=study.data.simulate if study.is_simulated else None,
     )
-    return study.changed(
+    return study.for_one_file().changed(
         data=data,
         targets=Targets(study_size=study.targets.study_size),
         decisions=study.decisions.changed(candidates=study.decisions.candidates.changed(path=None)),

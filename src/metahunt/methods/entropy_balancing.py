@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -31,12 +32,10 @@ class EntropyBalancing(TransportMethod):
             variances += variance
             sizes += size
             unmatched |= missed
+        # No level is named, since one that cannot be matched may be a single person's.
+        names = rows.features.covariates
         return [
-            (
-                e,
-                v,
-                {"effective_size": n, "unmatched": [rows.names[i] for i in np.flatnonzero(missed)]},
-            )
+            (e, v, {"effective_size": n, "unmatched": sorted({*compress(names, missed)})})
             for e, v, n, missed in zip(estimates, variances, sizes, unmatched, strict=True)
         ]
 

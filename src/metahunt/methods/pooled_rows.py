@@ -20,7 +20,6 @@ class PooledRows:
         own = participants.covariates(covariates)
         places = dict(sorted(participants.frame.groupby("site").indices.items()))
         self.features = Features(_filled_by_site(own, places.values()))
-        self.names = self.features.names
         rest = participants.with_covariates([]).frame
         weights = participants.weights
         weights = np.ones(len(own)) if weights is None else np.nan_to_num(weights)

@@ -58,6 +58,11 @@ class Features:
                     origin = _median(values) if isinstance(typical, str) else typical
                     self._scales[name, level] = origin, 2.0 ** np.round(np.log2(values.std()))
 
+    @property
+    def covariates(self) -> list[str]:
+        """The covariate that each column is made from."""
+        return [name for name, _ in self._scales]
+
     def __call__(self, rows: pd.DataFrame) -> Array:
         matrix, column = np.zeros((len(rows), max(len(self.names), 1)), order="F"), 0
         for name in self._typical:

@@ -4,7 +4,7 @@ A stage is rerun when its part changes. To let a stage read another key, move th
 """
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -143,6 +143,20 @@ class DataSettings(DesignSettings):
         return self.changed(
             hypotheses={hypothesis: own}, columns=columns, targets=self.targets.changed(pilot=[])
         )
+
+    def for_one_file(self) -> Self:
+        """For a site's or a pilot's file: the missing codes of each hypothesis's own data become
+        those of its outcome and arm, unless a hypothesis without them reads that column too."""
+        codes: dict[str, list[Any]] = {}
+        for own in self.with_rows().hypotheses.values():
+            missing = own.data.missing if own.data else []
+            for name in filter(None, [*own.outcome_columns(), own.treatment]):
+                codes[name] = [code for code in missing if code in codes.get(name, missing)]
+        columns = dict(self.columns)
+        for name in filter(codes.get, codes):
+            rule = columns.get(name, Column())
+            columns[name] = rule.changed(missing=[*rule.missing, *codes[name]])
+        return self.changed(columns=columns)
 
     def input_files(self) -> list[Path]:
         """The user's own files that the study reads."""
