@@ -17,6 +17,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from metahunt import MetaHunt, MetaRegression
+from metahunt.estimators.design import Design
 from metahunt.replication.hunt.regimes import Regime, simulate
 from metahunt.reporting.tables import as_text
 from metahunt.sites.learners import Learner
@@ -30,12 +31,12 @@ IN_MANY_LABS = {"tuning": 1080, "forests": 540, "meta_regression": 162}
 
 
 def timed(work: Callable[[], object], times: int = 15) -> tuple[float, float]:
-    """The first call, which loads compiled code, and the median of the rest."""
+    """CPU seconds of the first call, which loads compiled code, and the median of the rest."""
     seconds = []
     for _ in range(times + 1):
-        started = time.perf_counter()
+        started = time.process_time()
         work()
-        seconds.append(time.perf_counter() - started)
+        seconds.append(time.process_time() - started)
     return seconds[0], float(np.median(seconds[1:]))
 
 
@@ -60,7 +61,8 @@ def main() -> None:
         rng.integers(0, 9, (170, 5)).astype(float),
         rng.integers(0, 9, (2800, 5)).astype(float),
     )
-    trial = Experiment(X, rng.random(170) < 0.5, rng.normal(size=170), np.full(170, 0.5))
+    arm, outcome = rng.random(170) < 0.5, rng.normal(size=170)
+    trial = Experiment(X, arm, outcome, np.full(170, 0.5), Design.of(170, None, None, None))
 
     def default() -> object:
         model = MetaHunt().fit(W, F, sample_sizes=sample.sizes)
