@@ -23,13 +23,14 @@ _own = threading.local()
 
 def quickened(model: Any) -> Any:
     """An unfitted model's quicker twin, if it is one of the two forests. Otherwise the model."""
-    kind = type(model)
+    kind: Any = type(model)
     mixins = {"RandomForestRegressor": _QuickRandomForest, "CausalForest": _QuickCausalForest}
     if kind.__name__ not in mixins:
         return model
     forest = _subclass(mixins[kind.__name__], kind)(**model.get_params(deep=False))
     template = getattr(forest, forest.template)
-    setattr(forest, forest.template, _subclass(_QuickTree, type(template))(**template.get_params()))
+    tree: Any = type(template)
+    setattr(forest, forest.template, _subclass(_QuickTree, tree)(**template.get_params()))
     return forest
 
 
