@@ -29,7 +29,7 @@ def cells(path: Path, trees: int | None) -> list[str]:
         settings["trees"] = {"causal": trees, "prediction": trees}
     with contextlib.chdir(path.parent):  # a study's paths start from its own folder
         results = analyse(**settings)
-    row = [settings.get("title", path.stem), str(len(results.evidence.layout.sources))]
+    row = [settings.get("title", path.stem), str(len(results.layout.sources))]
     for task in ("causal", "prediction"):
         if task in results.tasks:
             scores = results.scores(task).set_index("method").loc["metahunt"]
