@@ -61,6 +61,7 @@ def control_summary(result: SiteResult) -> Summary:
     risk, size = arms.risks[1], arms.sizes[1]
     variance = arms.dispersion * risk * (1 - risk * arms.yes_no) / size
     bounds = 0.0, 1.0 if arms.yes_no else np.inf
+    moments, freedom = result.control_moments, result.freedom
     return Summary(
-        risk, variance, size, result.control_moments, bounds=bounds, freedom=result.freedom
+        risk, variance, size, moments, bounds=bounds, freedom=freedom, withheld=result.flat
     )
