@@ -129,3 +129,26 @@ def test_no_table_names_a_level_of_one_person():
     for table in (results.diagnostics, results.subgroups, results.variation):
         assert "rare" not in table.to_csv()
     assert "rare" not in results._repr_html_()
+
+
+@pytest.mark.parametrize("scale", ["ratio", "odds_ratio"])
+def test_a_ratio_is_that_of_a_target_whose_people_are_unlike_the_sources(scale):
+    risks = {"F": np.array([0.1, 0.4]), "M": np.array([0.3, 0.2])}  # treated, control
+    rows = people(*[4000] * 4)
+    rank = rows.groupby(["site", "sex", "arm"])["y"].rank(pct=True)
+    rows["y"] = rank <= [risks[sex][1 - arm] for sex, arm in rows[["sex", "arm"]].to_numpy()]
+    hypotheses = {"first": STUDY["hypotheses"]["first"] | {"scale": scale}}
+    results = analyse(
+        rows,
+        **STUDY | {"hypotheses": hypotheses, "covariates": ["sex"], "site_covariates": []},
+        tasks=["causal"],
+        targets={"described": {"new": {"sex": {"F": 0.9, "M": 0.1}}}},
+    )
+
+    def ratio(own):
+        return np.divide(*(own if scale == "ratio" else own / (1 - own)))
+
+    truth = ratio(0.9 * risks["F"] + 0.1 * risks["M"])
+    assert results.predictions["estimate"][0] == pytest.approx(truth, rel=0.04)
+    groups = dict(results.subgroups[["group", "estimate"]].to_numpy())
+    assert groups == pytest.approx({sex: ratio(own) for sex, own in risks.items()}, rel=0.08)

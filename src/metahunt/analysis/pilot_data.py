@@ -126,7 +126,7 @@ def _as_far_as_measured(
 ) -> tuple[Study, list[str]]:
     """A pilot need not have the sources' weights or covariates. Returns those covariates too."""
     weights = [study.weights, *(own.weights for own in study.hypotheses.values())]
-    optional = list(dict.fromkeys([*study.covariates, *filter(None, weights)]))
+    optional = list(dict.fromkeys([*study.covariates, *(name for name in weights if name)]))
     outcomes = [own.outcome for own in study.hypotheses.values()]
     wanted = study.source_columns(optional + outcomes)
     tables = [source] if isinstance(source, pd.DataFrame) else source

@@ -57,7 +57,10 @@ def _predictive(case: Case, fit: Fit) -> Predictive:
         model.fit(W[:-1], case.functions, case.grid_weights, case.sizes)
         predictive = predictive.with_shape(model.predict(W[-1:])[0])
     if case.link and (control := fit.control):
-        return RatioPredictive.of(predictive, control.posterior.predict(control.target), case.link)
+        risks = control.posterior.predict(control.target)
+        ratios = RatioPredictive.of(predictive, risks, case.link)
+        has_shape = fit.posterior.shape is not None
+        return ratios.carried_from(fit.posterior.reference, risks) if has_shape else ratios
     return predictive
 
 

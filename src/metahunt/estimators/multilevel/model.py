@@ -122,7 +122,7 @@ class Posterior:
             chance_f=CHANCE_F_OF_RISKS if is_risk else CHANCE_F,
         )
         spread = np.sqrt(np.median(variances * np.nan_to_num(sizes)))
-        self._reference, levels, variances = self._at_reference(variances)
+        self.reference, levels, variances = self._at_reference(variances)
         self._carried = sources.estimates[used] - levels
         regress = partial(LevelEvidence, sources.library, np.flatnonzero(used), levels)
         self._noise_known = not np.isnan(sources.variances[used]).all()
@@ -159,7 +159,7 @@ class Posterior:
         sources, points = self.sources, self._points(target)
         covariates = sources.library.design.matrix[self.used]
         slopes = np.array([self._slopes(own).means for own in covariates])
-        centres, levels = np.tile(self._reference, (len(slopes), 1)), self.level.sources().means
+        centres, levels = np.tile(self.reference, (len(slopes), 1)), self.level.sources().means
         averages = self.level.weights @ levels
         if self.shape is not None:
             rows = sources.has_moments[self.used]
@@ -178,7 +178,7 @@ class Posterior:
         curve = self._curve(slopes, points)
         # What all sites share carries the level from the reference population to the target's.
         # The rest of the shape averages to 0 at the target, as each source's own did there.
-        shared, distance = curve.coefficients - slopes.means, centre - self._reference
+        shared, distance = curve.coefficients - slopes.means, centre - self.reference
         factors = np.hstack([slopes.error, slopes.deviation])
         mixing = block_diag(np.ones((1, 2)), factors)
         mixing[0, 2:] = -centre @ factors
@@ -290,7 +290,7 @@ class Posterior:
 
     def _slopes(self, covariates: Array) -> Slopes:
         if self.shape is None:
-            return Slopes.flat(len(self._reference))
+            return Slopes.flat(len(self.reference))
         return self._moderation.at(covariates @ self.sources.moderator_axes)
 
     def _curve(self, slopes: Slopes, points: Array) -> Curve:

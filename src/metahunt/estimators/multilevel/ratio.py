@@ -9,8 +9,8 @@ Its average is θ. For a group, f and μ₀ give μ₁, and so the group's own g
 method carries the uncertainty of f over; that of μ₀ is left out.
 """
 
-from dataclasses import dataclass, fields
-from typing import Self
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -31,6 +31,8 @@ class RatioPredictive(Predictive):
     link: Link
     control_risks: Array  # at the target's points
     control_risk: float  # their average
+    reference: Array  # the basis means of the people whose ratio each group's is drawn towards
+    gap: float = 0.0  # their log ratio, less the target's
 
     @classmethod
     def of(cls, ratio: Predictive, control: Predictive, link: Link) -> Self:
@@ -39,8 +41,44 @@ class RatioPredictive(Predictive):
         quantiles = np.array([average.quantile(level) for level in _LEVELS])
         risk = float(np.clip(quantiles.mean(), 1e-9, control.bounds[1] - 1e-9))
         risks = risks + risk - control.point_weights @ risks
-        own = {field.name: getattr(ratio, field.name) for field in fields(Predictive)}
-        return cls(**own, link=link, control_risks=risks, control_risk=risk)
+        own: dict[str, Any] = {"reference": ratio.centre}
+        own |= {field.name: getattr(ratio, field.name) for field in fields(ratio)}
+        own |= {"link": link, "control_risks": risks, "control_risk": risk}
+        return cls(**own)
+
+    def carried_from(self, reference: Array, control: Predictive) -> Self:
+        """About the target's risks, if f was about those at the basis means `reference`.
+
+        The sources' scores are linear in their own risks. To them the target is one group, whose
+        log ratio differs from the average of f where its people are unlike theirs. With the
+        reference's risks a, and s = g'(m₁) / g'(a₁), the shape about the target's risks is
+
+            s f(x) + (s g'(a₀) − g'(m₀)) μ₀(x).
+        """
+        m0, gradient = np.array(self.control_risk), control.slopes(np.eye(len(reference))).mean
+        a0 = self._near(m0 - (self.centre - reference) @ gradient, m0)
+        link, everyone = self.link, np.append(1, self.centre)
+        fitted, rest = self._fitted, self.point_weights @ self.offset
+        usual = np.append(1, reference) @ fitted + rest
+        a1, excess = link.treated_risk(a0, usual), (self.centre - reference) @ fitted[1:]
+        m1 = a1 + (excess + link.slopes(a0) * (m0 - a0)) / link.slopes(a1)
+        m1 = self._near(m1, link.treated_risk(m0, usual))
+        ratio, s = link(m1) - link(m0), link.slopes(m1) / link.slopes(a1)
+        # Its first row keeps the level at the reference, while the rest stretch the shape.
+        stretch = s * np.eye(len(everyone))
+        stretch[0] += (1 - s) * np.append(1, reference)
+        coefficients, mixing = stretch @ self.coefficients, stretch @ self.mixing
+        coefficients[1:] += (s * link.slopes(a0) - link.slopes(m0)) * gradient
+        coefficients[0] += ratio - everyone @ (coefficients + mixing @ (self.weights @ self.means))
+        return replace(
+            self,
+            coefficients=coefficients,
+            mixing=mixing,
+            offset=s * (self.offset - rest),
+            rough=s**2 * self.rough,
+            reference=reference,
+            gap=float(usual - ratio),
+        )
 
     def function(self) -> Mixture:
         rows, offset, slopes = self._expanded(self._rows, self.offset, self.control_risks)
@@ -64,10 +102,14 @@ class RatioPredictive(Predictive):
             on_points += totals * slopes[:, None] * (groups - self.point_weights)
         return self._mixture(rows, offset, on_points**2 @ self.rough, UNBOUNDED)
 
+    @property
+    def _fitted(self) -> Array:
+        return self.coefficients + self.mixing @ (self.weights @ self.means)
+
     def _expanded(self, rows: Array, offset: Array, control: Array) -> tuple[Array, Array, Array]:
         """Groups' log ratios to first order: their rows and offsets, and their slopes in f."""
         link, everyone = self.link, np.append(1, self.centre)
-        coefficients = self.coefficients + self.mixing @ (self.weights @ self.means)
+        coefficients = self._fitted
         ratio = everyone @ coefficients + self.point_weights @ self.offset
         excess = rows @ coefficients + offset - ratio
         m0 = np.array(self.control_risk)
@@ -75,8 +117,8 @@ class RatioPredictive(Predictive):
         control = self._near(control, m0)
         treated = m1 + (excess + link.slopes(m0) * (control - m0)) / link.slopes(m1)
         # Among people at low risk, a small error in f is a large one in their ratio.
-        expected = link.treated_risk(control, ratio)
-        variances = self._mixture(rows - everyone, 0, 0, UNBOUNDED).variances
+        expected = link.treated_risk(control, ratio + self.gap)
+        variances = self._mixture(rows - np.append(1, self.reference), 0, 0, UNBOUNDED).variances
         error = 1 / (self.weights @ (1 / (variances + 1e-30)))  # a heavy tail must not flatten it
         error *= (link.slopes(expected) / link.slopes(m1)) ** 2
         trusted = _SPREAD**2 / (_SPREAD**2 + error)
