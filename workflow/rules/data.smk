@@ -12,12 +12,12 @@ if not HAS_FILES and study.data.url:
     DOWNLOAD = request.stage("download_data", study.data.checksum)
     OBTAINED.append(f"{DOWNLOAD}/{file_name(study.data.url)}")
 
+    # Fetch and verify the data. It runs locally, since compute nodes are often offline.
     rule download_data:
         output:
             data=OBTAINED[0],
         log:
             f"{DOWNLOAD}/all.log",
-        """Fetch and verify the data. It runs locally, since compute nodes are often offline."""
         localrule: True
         params:
             url=verbatim(study.data.url),
@@ -26,9 +26,7 @@ if not HAS_FILES and study.data.url:
             script("download_data", locals())
 
 elif not HAS_FILES:
-    SIMULATED = request.stage(
-        "simulate_data", study.seed, study.data.simulate
-    )
+    SIMULATED = request.stage("simulate_data", study.seed, study.data.simulate)
     OBTAINED.append(f"{SIMULATED}/simulated.csv")
     FOLDERS.append(f"{SIMULATED}/results")
 

@@ -4,9 +4,7 @@ from metahunt.study.settings import MethodSettings
 include: "data.smk"
 
 
-REGRESSED = request.stage(
-    "site_regressions", DATA, study.changed(maximin=None), request.received
-)
+REGRESSED = request.stage("site_regressions", DATA, study.changed(maximin=None), request.received)
 FITTED = request.stage("fit_maximin", REGRESSED, study.part(MethodSettings))
 REPORT = request.stage("write_maximin_report", request.fingerprint)
 

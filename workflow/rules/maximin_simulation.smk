@@ -10,9 +10,9 @@ DIMENSION_COST = max(1, study.intervals.covariates / 500) ** 2
 
 rule maximin_intervals:
     output:
-        runs=INTERVALS + "/{first}-{last}.pickle",
+        runs=f"{INTERVALS}/{{first}}-{{last}}.pickle",
     log:
-        INTERVALS + "/{first}-{last}.log",
+        f"{INTERVALS}/{{first}}-{{last}}.log",
     resources:
         mem_mb=scaled(700 + 60 * DIMENSION_COST),
         runtime=scaled(batch_minutes(study.intervals, 0.2 * DIMENSION_COST)),
@@ -27,9 +27,9 @@ rule maximin_intervals:
 
 rule maximin_resampling:
     output:
-        runs=RESAMPLING + "/{first}-{last}.pickle",
+        runs=f"{RESAMPLING}/{{first}}-{{last}}.pickle",
     log:
-        RESAMPLING + "/{first}-{last}.log",
+        f"{RESAMPLING}/{{first}}-{{last}}.log",
     resources:
         mem_mb=scaled(700 + study.resampling.resamples / 5),
         runtime=scaled(batch_minutes(study.resampling, study.resampling.resamples / 10_000)),
@@ -44,9 +44,9 @@ rule maximin_resampling:
 
 rule maximin_survival:
     output:
-        runs=SURVIVAL + "/{first}-{last}.pickle",
+        runs=f"{SURVIVAL}/{{first}}-{{last}}.pickle",
     log:
-        SURVIVAL + "/{first}-{last}.log",
+        f"{SURVIVAL}/{{first}}-{{last}}.log",
     resources:
         mem_mb=scaled(700),
         runtime=scaled(batch_minutes(study.survival, study.survival.centres / 30)),

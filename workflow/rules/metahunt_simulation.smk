@@ -8,9 +8,9 @@ REPORT = request.stage("simulation_report", request.fingerprint)
 rule simulate_regimes:
     """Every regime, for a batch of repetitions."""
     output:
-        runs=RUNS + "/{batch}.pickle",
+        runs=f"{RUNS}/{{batch}}.pickle",
     log:
-        RUNS + "/{batch}.log",
+        f"{RUNS}/{{batch}}.log",
     resources:
         mem_mb=scaled(1000),
         runtime=scaled(10 + study.repetitions_per_job),

@@ -44,9 +44,9 @@ rule evaluate_on_grid:
         layout=LAYOUT,
         results=SITE_RESULTS,
     output:
-        evidence=GATHERED + "/{batch}.pickle",
+        evidence=f"{GATHERED}/{{batch}}.pickle",
     log:
-        GATHERED + "/{batch}.log",
+        f"{GATHERED}/{{batch}}.log",
     resources:
         mem_mb=scaled(700, 3),
         runtime=scaled(10, 0.01),
@@ -59,9 +59,9 @@ rule select_k:
     input:
         evidence=rules.evaluate_on_grid.output.evidence,
     output:
-        predicted=TUNED + "/{batch}.pickle",
+        predicted=f"{TUNED}/{{batch}}.pickle",
     log:
-        TUNED + "/{batch}.log",
+        f"{TUNED}/{{batch}}.log",
     resources:
         mem_mb=scaled(1000, 3),
         runtime=scaled(30, 1),
@@ -78,9 +78,9 @@ rule leave_one_site_out:
         tuned=rules.select_k.output.predicted,
         additions=ADDITIONS,
     output:
-        predicted=HUNTED + "/{batch}.pickle",
+        predicted=f"{HUNTED}/{{batch}}.pickle",
     log:
-        HUNTED + "/{batch}.log",
+        f"{HUNTED}/{{batch}}.log",
     resources:
         mem_mb=scaled(1500, 3),
         runtime=scaled(30, 1),
@@ -95,9 +95,9 @@ rule baselines:
     input:
         evidence=rules.evaluate_on_grid.output.evidence,
     output:
-        predicted=BASELINES + "/{batch}.pickle",
+        predicted=f"{BASELINES}/{{batch}}.pickle",
     log:
-        BASELINES + "/{batch}.log",
+        f"{BASELINES}/{{batch}}.log",
     resources:
         mem_mb=scaled(1000, 3),
         runtime=scaled(15, 0.2),
@@ -117,9 +117,9 @@ if not request.received:
             evidence=ANY_EVIDENCE,
             participants=PARTICIPANTS,
         output:
-            predicted=FROM_ROWS + "/{batch}.pickle",
+            predicted=f"{FROM_ROWS}/{{batch}}.pickle",
         log:
-            FROM_ROWS + "/{batch}.log",
+            f"{FROM_ROWS}/{{batch}}.log",
         resources:
             mem_mb=scaled(1000, 10),
             runtime=scaled(30, 5),

@@ -27,10 +27,10 @@ rule figures:
     input:
         findings=rules.tables.output.findings,
     output:
-        folder=results_folder(FIGURES + "/{task}", "figures/{name}.png"),
-        drawn=FIGURES + "/{task}.pickle",
+        folder=results_folder(f"{FIGURES}/{{task}}", "figures/{name}.png"),
+        drawn=f"{FIGURES}/{{task}}.pickle",
     log:
-        FIGURES + "/{task}.log",
+        f"{FIGURES}/{{task}}.log",
     resources:
         mem_mb=scaled(1500, 2),
         runtime=scaled(20, 0.1),

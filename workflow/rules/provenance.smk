@@ -13,6 +13,7 @@ with plain_errors():
             LOCK = lock_folder(request.work, request.out)
 
 
+# Put the results in the output folder, with a record of what they were made from.
 rule record_provenance:
     input:
         folders=FOLDERS,
@@ -22,7 +23,6 @@ rule record_provenance:
         files=[touch(f"{RECORD}/done")] if "{" in OUT else PUBLISHED,
     log:
         f"{RECORD}/all.log",
-    """Put the results in the output folder, with a record of what they were made from."""
     localrule: True
     params:
         request=verbatim(request),

@@ -50,10 +50,10 @@ rule prepare_data:
     input:
         obtained=OBTAINED,
     output:
-        participants=PREPARED + "/{race}.participants.pickle",
-        layout=PREPARED + "/{race}.layout.pickle",
+        participants=f"{PREPARED}/{{race}}.participants.pickle",
+        layout=f"{PREPARED}/{{race}}.layout.pickle",
     log:
-        PREPARED + "/{race}.log",
+        f"{PREPARED}/{{race}}.log",
     resources:
         mem_mb=scaled(1000 + 10 * DATA_MB, 10),
         runtime=scaled(10),
@@ -70,9 +70,9 @@ rule fit_site_models:
         participants=ancient(rules.prepare_data.output.participants),
         layout=ancient(rules.prepare_data.output.layout),
     output:
-        results=FITTED + "/{race}.{trees}.{hypothesis}.{batch}.pickle",
+        results=f"{FITTED}/{{race}}.{{trees}}.{{hypothesis}}.{{batch}}.pickle",
     log:
-        FITTED + "/{race}.{trees}.{hypothesis}.{batch}.log",
+        f"{FITTED}/{{race}}.{{trees}}.{{hypothesis}}.{{batch}}.log",
     resources:
         mem_mb=scaled(1500, 5),
         runtime=scaled(30),
@@ -89,9 +89,9 @@ rule evaluate_on_grid:
         layout=rules.prepare_data.output.layout,
         results=expand(rules.fit_site_models.output, hypothesis=HYPOTHESES, allow_missing=True),
     output:
-        evidence=GATHERED + "/{race}.{trees}.{batch}.pickle",
+        evidence=f"{GATHERED}/{{race}}.{{trees}}.{{batch}}.pickle",
     log:
-        GATHERED + "/{race}.{trees}.{batch}.log",
+        f"{GATHERED}/{{race}}.{{trees}}.{{batch}}.log",
     resources:
         mem_mb=scaled(700, 3),
         runtime=scaled(10),
@@ -104,9 +104,9 @@ rule readings_recipe:
     input:
         evidence=lambda wildcards: EVIDENCE[wildcards.race, wildcards.trees],
     output:
-        estimates=RECIPE + "/{race}.{trees}.{shift}.{per_target}.pickle",
+        estimates=f"{RECIPE}/{{race}}.{{trees}}.{{shift}}.{{per_target}}.pickle",
     log:
-        RECIPE + "/{race}.{trees}.{shift}.{per_target}.log",
+        f"{RECIPE}/{{race}}.{{trees}}.{{shift}}.{{per_target}}.log",
     resources:
         mem_mb=scaled(1000, 3),
         runtime=scaled(30),
@@ -121,9 +121,9 @@ rule readings_minimax:
     input:
         evidence=lambda wildcards: EVIDENCE[wildcards.race, wildcards.trees],
     output:
-        estimates=MINIMAX + "/{race}.{trees}.pickle",
+        estimates=f"{MINIMAX}/{{race}}.{{trees}}.pickle",
     log:
-        MINIMAX + "/{race}.{trees}.log",
+        f"{MINIMAX}/{{race}}.{{trees}}.log",
     resources:
         mem_mb=scaled(1000, 3),
         runtime=scaled(10),
@@ -139,9 +139,9 @@ rule readings_rows:
         evidence=lambda wildcards: ANY_EVIDENCE[wildcards.race],
         participants=rules.prepare_data.output.participants,
     output:
-        estimates=FROM_ROWS + "/{race}.pickle",
+        estimates=f"{FROM_ROWS}/{{race}}.pickle",
     log:
-        FROM_ROWS + "/{race}.log",
+        f"{FROM_ROWS}/{{race}}.log",
     resources:
         mem_mb=scaled(1000, 3),
         runtime=scaled(30),

@@ -12,12 +12,12 @@ if not study.data.path:
     OBTAINED += DOWNLOADS
 
 
+# It runs locally, since compute nodes are often offline.
 rule yeast_download:
     output:
         files=DOWNLOADS,
     log:
         f"{DOWNLOAD}/all.log",
-    """It runs locally, since compute nodes are often offline."""
     localrule: True
     params:
         files=verbatim(study.files),

@@ -126,7 +126,7 @@ class Request:
 
     def _content(self, files: list[Path]) -> list[tuple[str, str]]:
         """A file's name and folder can name a site. The folder that holds them all cannot."""
-        top = os.path.commonpath([path.parent for path in files] or [""])
+        top = os.path.commonpath([path.parent for path in files] or [Path()])
         return [(os.path.relpath(path, top), self.input_hashes[str(path)]) for path in files]
 
     @cached_property
