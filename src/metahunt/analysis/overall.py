@@ -6,6 +6,7 @@ from scipy.special import chdtrc, ndtri
 
 from metahunt.core.arrays import Array
 from metahunt.estimators.meta_regression import MetaRegression
+from metahunt.estimators.precision import typical_where_missing
 
 _NUMBERS = ["estimate", "lower", "upper", "tau", "i2"]
 _MORE = ["prediction_lower", "prediction_upper", "se", "q", "q_p_value", "sites"]
@@ -42,7 +43,7 @@ def _variances(sources: pd.DataFrame) -> Array:
     """A site that gave no variance, or one of zero, gets the typical one for its size."""
     variances, sizes = sources["benchmark_se"] ** 2, sources["n"].clip(lower=1)
     variances = variances.where(variances > 0)
-    return variances.fillna((variances * sizes).dropna().median() / sizes).to_numpy()
+    return typical_where_missing(variances.to_numpy(float), sizes.to_numpy(float))
 
 
 def _around(estimate: float, error: float, alpha: float) -> dict[str, float]:

@@ -59,10 +59,16 @@ def filled_sizes(sizes: Array) -> Array:
     return np.where(known, sizes, np.median(sizes[known]) if known.any() else 1)
 
 
+def typical_where_missing(variances: Array, sizes: Array) -> Array:
+    """A site that gave no variance gets the typical one for its size, if any site gave one."""
+    if not (known := np.isfinite(variances)).any():
+        return variances
+    return np.where(known, variances, np.median((variances * sizes)[known]) / sizes)
+
+
 def filled_variances(variances: Array, sizes: Array, averages: Array) -> Array:
-    """A site that gave no variance gets the typical one for its size."""
-    known = np.isfinite(variances)
-    if known.any():
-        return np.where(known, variances, np.median((variances * sizes)[known]) / sizes)
+    """Where no site gave a variance, the spread of the sites' averages stands in."""
+    if np.isfinite(variances).any():
+        return typical_where_missing(variances, sizes)
     relative, deviations = sizes / np.median(sizes), (averages - averages.mean())[:, None]
     return max(noise_share(deviations, relative) * averages.var(), 1e-30) / relative
