@@ -56,13 +56,6 @@ def write_json(path: PathLike, content: Any) -> None:
     write_text(path, numbers.sub(lambda match: "".join(match[0].split()), text) + "\n")
 
 
-def write_arrays(path: PathLike, arrays: dict[str, Any]) -> None:
-    import numpy as np
-
-    with atomic_path(path) as scratch, scratch.open("wb") as stream:
-        np.savez(stream, allow_pickle=False, **arrays)
-
-
 def store(path: PathLike, content: Any) -> None:
     """Keep an object for a later job of this run. Files that travel never use pickle."""
     with atomic_path(path) as scratch, scratch.open("wb") as stream:

@@ -6,7 +6,7 @@ from metahunt.study.readings import OWN_TREES, RACES
 
 NO_SHIFT, SOURCE_SHIFT = "none", "source SD"
 SHIFTS = ("pooled SD", SOURCE_SHIFT, NO_SHIFT)
-PER_TARGET, ONCE = TUNINGS = ("per target", "once")
+PER_TARGET, ONCE = "per target", "once"
 WITH_K, AFTER_K, NO_DENOISING = DENOISINGS = ("with K", "after K", "none")
 VARIANCE, LEFT_OUT_MEAN = DENOMINATORS = ("variance", "leave-one-out mean")
 EQUAL, BY_SIZE, ERRORS_BY_SIZE = WEIGHTS = ("equal", "size", "size, errors only")
