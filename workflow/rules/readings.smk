@@ -41,10 +41,6 @@ EVIDENCE = {fits: f"{GATHERED}/{'.'.join(fits)}.{WHOLE}.pickle" for fits in read
 ANY_EVIDENCE = {race: path for (race, _), path in reversed(EVIDENCE.items())}
 
 
-def study_of(wildcards):
-    return readings.study_with(wildcards.race, wildcards.trees)
-
-
 rule prepare_data:
     """Read the data, with race grouped or with all its levels."""
     input:
@@ -77,7 +73,7 @@ rule fit_site_models:
         mem_mb=scaled(1500, 5),
         runtime=scaled(30),
     params:
-        study=lambda wildcards: study_of(wildcards)
+        study=lambda wildcards: readings.study_with(wildcards.race, wildcards.trees)
         .only(HYPOTHESES[wildcards.hypothesis])
         .part(SiteSettings),
     run:
@@ -111,7 +107,7 @@ rule readings_recipe:
         mem_mb=scaled(1000, 3),
         runtime=scaled(30),
     params:
-        study=study_of,
+        study=lambda wildcards: readings.study_with(wildcards.race, wildcards.trees),
         shift=lambda wildcards: SHIFTS[int(wildcards.shift)],
     run:
         script("readings_recipe", locals())
@@ -128,7 +124,7 @@ rule readings_minimax:
         mem_mb=scaled(1000, 3),
         runtime=scaled(10),
     params:
-        study=study_of,
+        study=lambda wildcards: readings.study_with(wildcards.race, wildcards.trees),
     run:
         script("readings_minimax", locals())
 
