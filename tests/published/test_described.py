@@ -91,6 +91,16 @@ def test_a_thin_or_poor_match_is_noted():
     assert "not described in 'sex', 'smoker'" in notes
 
 
+def test_a_named_method_that_needs_the_targets_rows_is_noted():
+    def noted(results):
+        return [note.split(",")[0] for note in results.notes if "gives no prediction" in note]
+
+    assert noted(described(methods=["ebal", "diff_means"])) == [
+        "ebal gives no prediction for 'Oslo'"
+    ]
+    assert not noted(described(methods=["ebal"], targets={"sites": ["s0"]}))
+
+
 def test_values_may_be_typed_in_any_usual_way():
     typed = {"age": "58.0", "sex": {"f": "0.70", "m": 0.3}, "urban": True}
     typed["smoker"] = {"yes": 0.2, "no": 0.8}

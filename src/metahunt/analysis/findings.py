@@ -15,6 +15,8 @@ from metahunt.analysis.running import KEYS
 from metahunt.analysis.scores import differences, overall_scores, scores_by_hypothesis
 from metahunt.analysis.site_effects import with_own_estimates
 from metahunt.analysis.site_table import unknown_covariates
+from metahunt.core.errors import listing
+from metahunt.methods.case import RowMethod
 from metahunt.methods.registry import METHODS
 from metahunt.sites.described import match_table
 from metahunt.sites.sample import link_of
@@ -207,7 +209,23 @@ class Findings:
             + self.predicted.notes
             + unknown
             + design_notes(self.sites, self.study)
+            + self._absent_row_methods()
         )
+
+    def _absent_row_methods(self) -> list[str]:
+        """A note for each that the study names, but that predicts nothing for some new target."""
+        notes = []
+        for name in self.study.methods or []:
+            method = METHODS[name]
+            if not (issubclass(method, RowMethod) and set(method.tasks) & set(self.tasks)):
+                continue
+            predicted = set(self._estimates.loc[self._estimates["method"] == name, "site"])
+            if absent := [site for site in self.layout.new if site not in predicted]:
+                notes.append(
+                    f"{method.label} gives no prediction for {listing(absent)}, since it needs "
+                    "the participants' rows of the target and of every source."
+                )
+        return notes
 
     def of_task(self, task: str) -> pd.DataFrame:
         """The `estimates` of methods that apply to all hypotheses, with ratios as logarithms."""
