@@ -135,7 +135,7 @@ class Request:
         return _key(self.study, self.estimator, self.received, self.input_content, source_hash())
 
     def stage(self, rule: str, *dependencies: Any) -> str:
-        """The folder for a rule's files. It depends on its code, settings and earlier such folders."""
+        """The folder for a rule's files. It depends on its code, settings and earlier stages."""
         names = [Path(item).name if isinstance(item, str) else item for item in dependencies]
         self.stages.append(self.work / "files" / f"{rule}.{_key(script_hash(rule), *names)}")
         # Snakemake would take braces in a parent folder for wildcards.
