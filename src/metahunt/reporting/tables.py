@@ -8,8 +8,6 @@ from tabulate import tabulate
 
 from metahunt.core.files import PathLike, atomic_path, write_text
 
-TABLE_FORMATS = ("csv", "md", "tex")
-
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -80,7 +78,7 @@ def as_latex(frame: pd.DataFrame, caption: str = "") -> str:
 
 
 def write_table(stem: PathLike, frame: pd.DataFrame, caption: str = "") -> None:
-    """Write `stem` with each suffix of TABLE_FORMATS."""
+    """Write `stem` with each of the suffixes .csv, .md and .tex."""
     write_csv(f"{stem}.csv", frame)
     write_text(f"{stem}.md", as_markdown(frame, caption))
     write_text(f"{stem}.tex", as_latex(frame, caption))
