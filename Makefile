@@ -29,7 +29,7 @@ lint: .venv/installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/snakefmt --check Snakefile workflow
-	for study in config manylabs1 simulation maximin yeast; do \
+	for study in config manylabs1 manylabs1-readings simulation maximin yeast; do \
 	    $(BIN)/snakemake --lint -s workflow/Snakefile --configfile config/$$study.yaml || exit; \
 	done
 
