@@ -8,7 +8,6 @@ import pandas as pd
 from metahunt.core.arrays import Array
 from metahunt.core.errors import InputError
 from metahunt.estimators.maximin.summaries import SiteSummary, summarise_site
-from metahunt.estimators.maximin.survival import cox_coefficients
 from metahunt.participants.table import Participants
 from metahunt.sites.aggregates import Exclusion
 from metahunt.sites.disclosure.gate import Gate
@@ -98,6 +97,9 @@ def _cox_result(
     result: RegressionResult, X: pd.DataFrame, responses: dict[str, Array], flat: bool
 ) -> RegressionResult:
     """A lasso-Cox model, as the linear function that it is. Times enter only by their order."""
+    # It loads scikit-learn, which `check` and `grid` otherwise do without.
+    from metahunt.estimators.maximin.survival import cox_coefficients
+
     if flat:
         return replace(
             result, excluded=Exclusion("nearly the same people as an earlier hypothesis")
