@@ -161,6 +161,8 @@ def test_a_file_in_the_way_is_never_replaced(finished, tmp_path):
     (out / "estimates.csv").write_text("mine")
     assert "estimates.csv exists" in shell(METAHUNT, "run", finished[0], "--out", out, fails=True)
     assert [path.read_text() for path in out.iterdir()] == ["mine"]
+    (out / "estimates.csv").rename(out / "provenance.json")
+    assert "does not list a run's outputs" in invoke("run", finished[0], "--out", out, fails=True)
     assert "no run wrote" in invoke(
         "run", finished[0], "--out", tmp_path / "o", "--work", out, fails=True
     )

@@ -39,9 +39,15 @@ def is_current(out: Path, fingerprint: str) -> bool:
 
 def refuse_strangers(out: Path, names: Iterable[str], inputs: Iterable[Path] = ()) -> None:
     """Stop if one of these outputs would replace a file that no run wrote, or any an input."""
-    ours = _written(_record(out))
-    for name in [RECORD, *names]:
-        if (out / name).exists() and name not in ours and not (name == RECORD and _record(out)):
+    record = _record(out)
+    if not record and (out / RECORD).exists():
+        raise InputError(
+            f"{out / RECORD} does not list a run's outputs, so it is not known which files there "
+            "may be replaced. Move or delete the folder, or choose another --out."
+        )
+    ours = _written(record)
+    for name in names:
+        if (out / name).exists() and name not in ours:
             raise InputError(
                 f"{out / name} exists, and {RECORD} does not list it as a run's output. Move it, "
                 "or choose another --out."
