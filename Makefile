@@ -39,9 +39,9 @@ reproduce: install
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-# Where ecos has no wheel it would need a compiler, so SurvMaximin is left out there.
+# osqp has no wheel for Python 3.15, and its build needs CMake, so SurvMaximin is left out there.
 .venv/installed-survival: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --only-binary ecos --editable ".[survival]" || $(INSTALL) --editable .
+	$(INSTALL) --only-binary osqp --editable ".[survival]" || $(INSTALL) --editable .
 	touch $@
 
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python

@@ -2,7 +2,8 @@
 name: metahunt
 channels: [conda-forge, nodefaults]
 dependencies:
-  - python=3.11
+  - python=3.14
+  - immutables  # Snakemake needs it, and pip would have to compile it
   - pip
   - pip:
       - --constraint constraints.txt

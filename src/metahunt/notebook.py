@@ -48,7 +48,7 @@ class Results(Findings):
             publish(files_under([staged]), Path(folder), provenance(self.study, hashes))
         return Path(folder, "report.html")
 
-    def forest_plot(self, hypothesis: str | None = None, task: str | None = None) -> "Figure":
+    def forest_plot(self, hypothesis: str | None = None, task: str | None = None) -> Figure:
         """Each site's estimate, the pooled one and the prediction, as a matplotlib figure.
 
         By default it is of the first hypothesis, and of its effect if it has a treatment.

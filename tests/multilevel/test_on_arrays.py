@@ -35,7 +35,7 @@ def fitted(summaries, W=None, grid=None):
 
 
 def average(estimates, variances):
-    return fitted(list(map(Summary, estimates, variances))).predict(NOWHERE).average()
+    return fitted(list(map(Summary, estimates, variances, strict=True))).predict(NOWHERE).average()
 
 
 def site(rng, function, size=100, shift=0.0):
@@ -151,7 +151,7 @@ def test_units_and_the_order_of_sites_change_nothing():
         for w, own in zip(W, rows, strict=True)
     ]
     target = Target(np.array([0.5, 0.5]))
-    plain = fitted(list(map(summarised, rows, ys)), W, GRID).predict(target).function()
+    plain = fitted(list(map(summarised, rows, ys, strict=True)), W, GRID).predict(target).function()
     other = fitted(
         [summarised(r, 1e6 * y + 5e6) for r, y in zip(rows, ys, strict=True)][::-1], W[::-1], GRID
     )

@@ -16,7 +16,7 @@ from metahunt.analysis.typical import any_new_site, typical_site
 from metahunt.core.arrays import Array
 from metahunt.methods.metahunt import Forecast, forecasts
 
-Tables = Iterator[tuple[str, pd.DataFrame]]
+type Tables = Iterator[tuple[str, pd.DataFrame]]
 
 
 def answers(found: list[Forecast], cases: Cases) -> Tables:

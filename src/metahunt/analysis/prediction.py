@@ -34,7 +34,7 @@ class Predicted:
         return _joined([pd.DataFrame(), *(part for own, part in self.tables if own == name)])
 
     @classmethod
-    def combined(cls, parts: Iterable["Predicted"]) -> "Predicted":
+    def combined(cls, parts: Iterable[Predicted]) -> Predicted:
         everything = [cls(), *parts]
         return cls(
             *(_joined([getattr(part, own.name) for part in everything]) for own in fields(cls))

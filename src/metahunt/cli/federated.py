@@ -85,7 +85,7 @@ def grid(
         )
 
 
-def _holds_a_grid(table: Path, protocol_file: Path, new: "Protocol") -> bool:
+def _holds_a_grid(table: Path, protocol_file: Path, new: Protocol) -> bool:
     """Whether `table` is just what `grid` writes, for the new protocol or the one it replaces."""
     from metahunt.exchange.protocol import grid_table, read_protocol
     from metahunt.reporting.tables import write_csv

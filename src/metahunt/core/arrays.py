@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from metahunt.core.errors import InputError
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 
 def finite_array(values: Any, name: str, ndim: int) -> Array:

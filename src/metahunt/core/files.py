@@ -16,7 +16,7 @@ from metahunt.core.errors import DamagedFileError, InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-PathLike = str | Path
+type PathLike = str | Path
 
 
 @contextmanager
@@ -70,7 +70,7 @@ def stored(path: PathLike) -> Any:
             raise DamagedFileError(Path(path)) from error
 
 
-def stacked(paths: Iterable[PathLike]) -> "pd.DataFrame":
+def stacked(paths: Iterable[PathLike]) -> pd.DataFrame:
     """Stored tables, one below the other."""
     import pandas as pd
 

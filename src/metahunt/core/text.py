@@ -4,8 +4,4 @@ import numpy as np
 import pandas as pd
 
 # It is `str` in pandas 3. In pandas 2, `str` would turn a gap into the word "None".
-TEXT = (
-    pd.StringDtype("pyarrow_numpy")
-    if pd.__version__.startswith("2.2.")
-    else pd.StringDtype("pyarrow", na_value=np.nan)
-)
+TEXT = pd.StringDtype("pyarrow", na_value=np.nan)

@@ -23,7 +23,7 @@ class _Compiled:
         return self.dispatcher(*arguments)
 
     @cached_property
-    def callees(self) -> dict[str, "_Compiled"]:
+    def callees(self) -> dict[str, _Compiled]:
         known = self.function.__globals__
         names = self.function.__code__.co_names
         return {name: known[name] for name in names if isinstance(known.get(name), _Compiled)}

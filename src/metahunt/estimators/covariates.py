@@ -23,7 +23,7 @@ class Design:
     matrix: Array
     groups: tuple[Array, ...]
 
-    def take(self, rows: Array) -> "Design":
+    def take(self, rows: Array) -> Design:
         return Design(self.matrix[rows], self.groups)
 
 

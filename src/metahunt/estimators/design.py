@@ -69,11 +69,11 @@ class Design:
         totals = np.bincount(blocks, self.weights)
         return (np.bincount(blocks, self.weights * treated) / totals)[blocks]
 
-    def mean(self) -> "Contrast":
+    def mean(self) -> Contrast:
         rows = len(self.weights)
         return Contrast(self, np.zeros(rows, int), self.weights / rows)
 
-    def difference(self, treated: Array, chances: Array | float = 1.0) -> "Contrast":
+    def difference(self, treated: Array, chances: Array | float = 1.0) -> Contrast:
         """Treated less control within each stratum, which must hold both, averaged by weight.
 
         `chances` are the rows' probabilities of their own arms, if those vary within strata.
@@ -159,7 +159,7 @@ class Contrast:
         return float((diagonal - 2 * shared).sum() ** 2 / squares)
 
     @cached_property
-    def _parts(self) -> "_Parts":
+    def _parts(self) -> _Parts:
         blocks, units = self._with_thin_strata_pooled()
         cells = 2 * blocks + self.arms
         count = cells.max() + 1

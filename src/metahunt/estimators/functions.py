@@ -13,7 +13,7 @@ from metahunt.core.errors import InputError
 from metahunt.estimators.labels import by_column, in_one_order
 
 MAX_SITES = 10_000  # their inner products then take 800 MB
-Functional = str | Callable[[Array], Any] | None
+type Functional = str | Callable[[Array], Any] | None
 
 
 def checked_functions(F: Any, grid_weights: Any) -> tuple[Array, Array]:
@@ -68,7 +68,7 @@ class FunctionSpace:
     origin_level: float  # ⟨o, 1⟩
 
     @classmethod
-    def of(cls, functions: Array, grid_weights: Array) -> "FunctionSpace":
+    def of(cls, functions: Array, grid_weights: Array) -> FunctionSpace:
         origin, root = functions.mean(axis=0), np.sqrt(grid_weights)
         scaled = np.ones((len(functions) + 1, len(root)))
         np.subtract(functions, origin, out=scaled[:-1])
@@ -76,8 +76,8 @@ class FunctionSpace:
         return cls(
             scaled @ scaled.T,
             scaled[:-1] @ (origin * root),
-            origin**2 @ grid_weights,
-            origin @ grid_weights,
+            float(origin**2 @ grid_weights),
+            float(origin @ grid_weights),
         )
 
     def __len__(self) -> int:
@@ -127,7 +127,7 @@ class FunctionSpace:
     def _latest(self) -> dict[float, tuple[Array, Array, Array]]:
         return {}  # tuning asks for each radius three times in a row
 
-    def take(self, sites: Array) -> "FunctionSpace":
+    def take(self, sites: Array) -> FunctionSpace:
         atoms = np.append(sites, -1)
         return replace(
             self, atoms=self.atoms[atoms][:, atoms], towards_origin=self.towards_origin[sites]

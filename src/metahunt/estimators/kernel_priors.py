@@ -9,7 +9,7 @@ import numpy as np
 from metahunt.core.arrays import Array
 from metahunt.estimators.kernels import LINEAR
 
-Subset = tuple[int, ...]
+type Subset = tuple[int, ...]
 
 # Ratios of the covariates' variance to the noise's. At 0 the prediction is the pooled function.
 # Steps of about 3 are as fine as the evidence can tell apart; the last two fit noiseless sites.
@@ -46,7 +46,7 @@ class Beliefs:
     strengths: Array
 
     @classmethod
-    def of(cls, joint: Array, kernels: Kernels) -> "Beliefs":
+    def of(cls, joint: Array, kernels: Kernels) -> Beliefs:
         """From the probabilities of kernels × strengths."""
         by_kernel = joint.sum(axis=1)
         lengths = np.bincount(kernels.lengths, by_kernel, len(LENGTHS))

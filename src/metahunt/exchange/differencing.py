@@ -90,7 +90,7 @@ def _summed_over(
     if responses.keys() & {"w", "s"}:
         used = np.any(arms, axis=0)
         own = (responses[role][used] if role in responses else None for role in "wcs")
-        design, shares = Design.of(used.sum(), *own), np.zeros(len(used))
+        design, shares = Design.of(int(used.sum()), *own), np.zeros(len(used))
         shares[used] = design.weights
         weights += [shares * arm for arm in arms]
         if len(arms) == 2:

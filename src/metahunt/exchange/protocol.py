@@ -33,7 +33,7 @@ class Protocol:
     checksum: str = ""  # of the file that it was read from
     matches: list[dict[str, Any]] = field(default_factory=list)  # of the described targets
 
-    def private(self) -> "Protocol":
+    def private(self) -> Protocol:
         """As a site reads it: with the gate shut, whatever the coordinator chose for the target."""
         return replace(self, study=_with_private_grid(self.study, True))
 

@@ -36,7 +36,7 @@ class Fit:
     target: Target
     covariates: list[str]  # the site covariates that vary, in the posterior's order
     encoded: dict[str, Array]  # every site's covariates, as the target's are
-    control: "Fit | None" = None  # for a ratio at a new site: of the risk without treatment
+    control: Fit | None = None  # for a ratio at a new site: of the risk without treatment
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Case:
     def has_functions(self) -> bool:
         return bool(np.isfinite(self.functions).all())
 
-    def without_small_sites(self) -> "Case":
+    def without_small_sites(self) -> Case:
         """For methods that cannot discount a site of a few people, unless too few others remain."""
         large = np.array([not result.small for result in self.results])
         if large.all() or large.sum() < _FEWEST_SOURCES:
@@ -142,7 +142,7 @@ class Prediction:
         *,
         function: Array | None = None,
         **details: Any,
-    ) -> "Prediction":
+    ) -> Prediction:
         """A conformal interval covers a noisy estimate, and so serves as both."""
         numbers = [estimate, *interval, *(interval if study_interval is None else study_interval)]
         estimate, lower, upper, study_lower, study_upper = (np.asarray(x).item() for x in numbers)

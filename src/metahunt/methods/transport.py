@@ -12,7 +12,7 @@ from metahunt.methods.site_averages import regress_on_sites
 from metahunt.sites.aggregates import SiteResult
 from metahunt.sites.nuisance import Experiment
 
-Transported = tuple[float, float, dict[str, Any]]  # estimate, variance, diagnostics
+type Transported = tuple[float, float, dict[str, Any]]  # estimate, variance, diagnostics
 _AT_ONCE = 5_000_000  # weights, as targets × rows: 40 MB
 
 

@@ -79,7 +79,7 @@ class Column:
         notation: Notation | None = None,
         as_names: bool = False,
         origin: Origin | None = None,
-    ) -> "Column":
+    ) -> Column:
         """Stored numbers stay as they are. Text that spells a number is read as one."""
         values = cells.frame[name]
         is_category = isinstance(values.dtype, pd.CategoricalDtype)
@@ -101,14 +101,14 @@ class Column:
         return column if texts is None else column._with_texts(texts, notation or Notation())
 
     @classmethod
-    def filled(cls, name: str, origin: Origin, text: str | None = None) -> "Column":
+    def filled(cls, name: str, origin: Origin, text: str | None = None) -> Column:
         """A column that its file lacks: empty, or one name throughout."""
         size = len(origin.row)
         cells = _no_text(size) if text is None else _categorical(np.zeros(size, int), [text])
         return cls(name, origin, np.full(size, np.nan), cells, holds_names=text is not None)
 
     @classmethod
-    def stack(cls, parts: Sequence["Column"], origin: Origin) -> "Column":
+    def stack(cls, parts: Sequence[Column], origin: Origin) -> Column:
         starts = np.cumsum([0, *(len(part.words) for part in parts)])
         codes = [
             np.where(part.text.codes < 0, -1, part.text.codes.astype(int) + start)
@@ -127,7 +127,7 @@ class Column:
             any(part.holds_names for part in parts),
         )
 
-    def _with_texts(self, texts: pd.Series, notation: Notation) -> "Column":
+    def _with_texts(self, texts: pd.Series, notation: Notation) -> Column:
         column, is_stored = replace(self, decimal=notation.decimal), ~np.isnan(self.numbers)
         if not self.holds_names and (plain := notation.read_plain(texts)):
             numbers, gaps = plain
@@ -242,11 +242,11 @@ class Column:
         """The cells that spell a missing number, such as NA."""
         return self.by_word((folded(word) in NOT_A_NUMBER for word in self.words), False)
 
-    def take(self, rows: Array) -> "Column":
+    def take(self, rows: Array) -> Column:
         text = _categorical(self.text.codes[rows], self.words)
         return replace(self, origin=self.origin.take(rows), numbers=self.numbers[rows], text=text)
 
-    def with_value(self, rows: Array, value: object) -> "Column":
+    def with_value(self, rows: Array, value: object) -> Column:
         """With `value` in `rows`. None empties them."""
         if not rows.any():
             return self
@@ -256,11 +256,11 @@ class Column:
         numbers = np.where(rows, np.nan if number is None else number, self.numbers)
         return replace(self, numbers=numbers, text=_categorical(codes, [*self.words, word]))
 
-    def with_numbers(self, rows: Array, numbers: Array) -> "Column":
+    def with_numbers(self, rows: Array, numbers: Array) -> Column:
         emptied = self.with_value(rows, None)
         return replace(emptied, numbers=np.where(rows, numbers, self.numbers))
 
-    def in_codes_of(self, codebook: Mapping[str, str]) -> "Column":
+    def in_codes_of(self, codebook: Mapping[str, str]) -> Column:
         """Coded as another file is, whose `codebook` gives each code's label.
 
         A value that is one of these labels, or has one, becomes that label's code.

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -14,7 +13,7 @@ from metahunt.participants.stacking import File, site_names_of
 from metahunt.study.sections import Data
 from metahunt.study.settings import DataSettings
 
-Source: TypeAlias = Path | pd.DataFrame | Sequence[Path]
+type Source = Path | pd.DataFrame | Sequence[Path]
 
 
 def gather_files(

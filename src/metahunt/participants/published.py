@@ -37,7 +37,7 @@ class Coding:
     is_category: Mapping[str, bool] = field(default_factory=dict)
     labels: Codebook = field(default_factory=dict)
 
-    def extended(self, other: Participants) -> "Coding":
+    def extended(self, other: Participants) -> Coding:
         kinds = other.frame.filter(regex="^x:").dtypes.items()
         own = {str(name)[2:]: not pd.api.types.is_numeric_dtype(kind) for name, kind in kinds}
         return Coding(own | dict(self.is_category), other.labels | dict(self.labels))
@@ -200,4 +200,4 @@ def _rows_of(hypothesis: str, stack: Stack, study: DataSettings) -> Stack:
 
 
 def _only(stack: Stack, rows: Array) -> Stack:
-    return Stack(list(map(File.only, stack.files, stack.split(rows))), {})
+    return Stack(list(map(File.only, stack.files, stack.split(rows), strict=True)), {})

@@ -65,7 +65,7 @@ def _read_file(path: Path, request: Request) -> Cells:
     try:
         with unpacked(path) as plain:
             return _read_format(plain, request)
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except UnicodeError:
         raise InputError(

@@ -25,7 +25,7 @@ class Variable:
     numbers: Array | None  # None unless it holds numbers
 
     @classmethod
-    def of(cls, column: Column) -> "Variable":
+    def of(cls, column: Column) -> Variable:
         try:
             numbers = numbers_of(column) if is_numeric(column) else None
         except InputError:  # `check` names the cell, if the column is used
@@ -40,7 +40,7 @@ class Variable:
     def is_discrete(self) -> bool:
         return self.numbers is None or not np.nansum(self.numbers % 1)
 
-    def is_constant_within(self, groups: "Variable") -> bool:
+    def is_constant_within(self, groups: Variable) -> bool:
         known = (self.codes >= 0) & (groups.codes >= 0)
         one_of_each = np.zeros(groups.count, int)
         one_of_each[groups.codes[known]] = self.codes[known]

@@ -19,7 +19,7 @@ from metahunt.participants.formats.compressed import bare_name
 from metahunt.participants.numerals import Notation, shows_decimal_commas, token
 from metahunt.participants.values import MAX_LEVELS
 
-Codebook = Mapping[str, Mapping[str, str]]  # by column: each code's label
+type Codebook = Mapping[str, Mapping[str, str]]  # by column: each code's label
 _NOTATION_SAMPLE = 1000  # rows
 
 
@@ -84,7 +84,7 @@ class File:
                 pa.default_memory_pool().release_unused()
         return self._typed[name]
 
-    def only(self, rows: Array) -> "File":
+    def only(self, rows: Array) -> File:
         cells = replace(self.cells, frame=self.cells.frame[rows])
         typed = {name: column.take(rows) for name, column in self._typed.items()}
         return replace(self, cells=cells, _typed=typed)

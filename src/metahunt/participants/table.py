@@ -46,19 +46,19 @@ class Participants:
     def sites(self) -> list[str]:
         return sorted(self.frame["site"].unique())
 
-    def by_site(self) -> Iterator[tuple[str, "Participants"]]:
+    def by_site(self) -> Iterator[tuple[str, Participants]]:
         # Iterating over the groups would first copy the whole frame.
         for site, rows in sorted(self.frame.groupby("site").indices.items()):
             yield str(site), replace(self, frame=self.frame.take(rows))
 
-    def at(self, sites: list[str]) -> "Participants":
+    def at(self, sites: list[str]) -> Participants:
         chosen = self.frame["site"].isin(sites)
         return self if chosen.all() else replace(self, frame=self.frame[chosen])
 
     def covariates(self, names: list[str]) -> pd.DataFrame:
         return self.frame[[f"x:{name}" for name in names]].set_axis(names, axis=1)
 
-    def with_covariates(self, names: list[str]) -> "Participants":
+    def with_covariates(self, names: list[str]) -> Participants:
         """Without the other covariates, which splitting by site would copy."""
         kept = {f"x:{name}" for name in names}
         others = [name for name in self.frame if name.startswith("x:") and name not in kept]
@@ -85,13 +85,13 @@ class Participants:
         """The sites that ran it. One without a single outcome is absent from it, not excluded."""
         return sorted(self.frame["site"][self.frame[f"y:{hypothesis}"].notna()].unique())
 
-    def of_hypothesis(self, hypothesis: str) -> "Participants":
+    def of_hypothesis(self, hypothesis: str) -> Participants:
         """Without the rows of files that hold only other hypotheses."""
         if f"in:{hypothesis}" not in self.frame:
             return self
         return replace(self, frame=self.frame[self.frame[f"in:{hypothesis}"] == 1])
 
-    def population(self) -> "Participants":
+    def population(self) -> Participants:
         """The rows that describe each site: its size, its profile and its grid.
 
         Files of different hypotheses may hold the same people. So a site is described by the
@@ -105,7 +105,7 @@ class Participants:
         kept = weighted | ~weighted.groupby(rows.frame["site"]).transform("any")
         return rows if kept.all() else replace(rows, frame=rows.frame[kept])
 
-    def _counted_once(self) -> "Participants":
+    def _counted_once(self) -> Participants:
         held = self.frame.filter(regex="^in:").fillna(0)
         if held.shape[1] == 0:
             return self
@@ -189,7 +189,7 @@ def _with_sites(stack: Stack, recoder: Recoder) -> tuple[Stack, pd.Series]:
                     f"{file.origin.row[np.argmax(rows)]}{where}."
                 )
         # In place, so that the whole files' text is let go.
-        stack.files[:] = map(File.only, stack.files, stack.split(~unnamed))
+        stack.files[:] = map(File.only, stack.files, stack.split(~unnamed), strict=True)
         stack, site = Stack(stack.files, stack.known, stack.codebook), site.take(~unnamed)
     sites = as_site_names(stack.per_person(site), study)
     if len(sites) < len(site.numbers):

@@ -62,7 +62,7 @@ class Request:
     stages: list[Path] = field(default_factory=list)  # the work folders that this run uses
 
     @classmethod
-    def of(cls, settings: dict[str, Any], source: str) -> "Request":
+    def of(cls, settings: dict[str, Any], source: str) -> Request:
         """`settings` are a study's keys, and optionally this class's."""
         settings = dict(settings)
         out, work, estimator, received = (
@@ -80,7 +80,7 @@ class Request:
         )
 
     @classmethod
-    def of_command_line(cls, files: Sequence[Path], changes: Sequence[str]) -> "Request":
+    def of_command_line(cls, files: Sequence[Path], changes: Sequence[str]) -> Request:
         """From Snakemake's --configfile and --config, read again as `metahunt run` reads them."""
         settings = read_settings(files, changes)
         if "request" in settings:
@@ -90,7 +90,7 @@ class Request:
         return cls.of(settings, str(files[-1]) if files else "config")
 
     @classmethod
-    def load(cls, path: Path) -> "Request":
+    def load(cls, path: Path) -> Request:
         content = json.loads(path.read_bytes())
         request = cls.of(content["settings"], str(path))
         vars(request)["input_hashes"] = content["input_hashes"]

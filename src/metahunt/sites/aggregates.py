@@ -31,7 +31,7 @@ class SiteProfile:
     @classmethod
     def of(
         cls, name: str, covariates: pd.DataFrame, min_cell: int = 1, weights: Array | None = None
-    ) -> "SiteProfile":
+    ) -> SiteProfile:
         """Of what a gate with the threshold `min_cell` lets through."""
         profile = cls(name, len(covariates))
         weights = None if weights is None else Gate(min_cell).weights(weights)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import pandas as pd
 
@@ -19,7 +18,6 @@ from metahunt.study.settings import DataSettings
 
 _ROUNDING = 0.005  # of each share, as when a census gives whole percentages
 _MOST_ROUNDING = 0.03  # of their sum
-_Study = TypeVar("_Study", bound=DataSettings)
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Known:
     labels: Codebook = field(default_factory=dict)  # also of numbers
 
     @classmethod
-    def of(cls, tables: list[Participants], covariates: list[str]) -> "Known":
+    def of(cls, tables: list[Participants], covariates: list[str]) -> Known:
         """A trait of whole sites may lie beyond those seen: that is extrapolation, and flagged."""
         labels = {name: own for table in reversed(tables) for name, own in table.labels.items()}
         known = cls(labels=labels)
@@ -54,9 +52,9 @@ def _is_personal(frame: pd.DataFrame, column: str) -> bool:
     return bool((by_site.max() > by_site.min()).any())
 
 
-def with_table_described(
-    study: _Study, frame: pd.DataFrame | None = None
-) -> tuple[_Study, pd.DataFrame | None]:
+def with_table_described[Kind: DataSettings](
+    study: Kind, frame: pd.DataFrame | None = None
+) -> tuple[Kind, pd.DataFrame | None]:
     """Targets with one row each and only site covariates are described, and have no rows.
 
     Returns the study, and what is left of the targets' `frame`.

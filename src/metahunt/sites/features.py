@@ -56,7 +56,8 @@ class Features:
                     self.names.append(f"{name}={level}" if level else name)
                     # Trees work in single precision. This origin and unit round nothing.
                     origin = _median(values) if isinstance(typical, str) else typical
-                    self._scales[name, level] = origin, 2.0 ** np.round(np.log2(values.std()))
+                    unit = float(2.0 ** np.round(np.log2(values.std())))
+                    self._scales[name, level] = origin, unit
 
     @property
     def covariates(self) -> list[str]:

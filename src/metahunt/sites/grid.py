@@ -61,7 +61,7 @@ class SharedGrid:
     weights: dict[str, Array]
 
     @classmethod
-    def of(cls, grids: Mapping[str, tuple[pd.DataFrame, Array]]) -> "SharedGrid":
+    def of(cls, grids: Mapping[str, tuple[pd.DataFrame, Array]]) -> SharedGrid:
         points, index = distinct_rows(pd.concat([points for points, _ in grids.values()]))
         parts = np.split(index, np.cumsum([len(weights) for _, weights in grids.values()])[:-1])
         weights = {name: weights for name, (_, weights) in grids.items()}
@@ -87,7 +87,7 @@ class SharedGrid:
         }
 
     @classmethod
-    def from_dict(cls, content: dict[str, Any]) -> "SharedGrid":
+    def from_dict(cls, content: dict[str, Any]) -> SharedGrid:
         if content["size"] != max(map(len, content["points"].values()), default=1):
             raise ValueError("the grid's size is not its number of points")
         return cls(

@@ -16,7 +16,7 @@ from metahunt.sites.nuisance import Experiment
 from metahunt.sites.outcome_model import OutcomeModel
 from metahunt.study.sections import LearnerChoice
 
-Predictor = Callable[[Array], Array]
+type Predictor = Callable[[Array], Array]
 
 # What econml's estimators call their model of the treatment.
 _PROPENSITY_PARAMS = ("model_propensity", "model_t")
@@ -183,7 +183,7 @@ class Learner:
         name, (module, _, class_name) = self.choice.name, self.path.rpartition(".")
         try:
             kind = getattr(import_module(module), class_name)
-        except (ImportError, AttributeError):
+        except ImportError, AttributeError:
             raise InputError(
                 f"There is no learner {name!r}. Check the class's full name."
             ) from None

@@ -20,7 +20,7 @@ class Goals:
     means: Array
 
     @classmethod
-    def of(cls, points: pd.DataFrame, profile: SiteProfile) -> "Goals":
+    def of(cls, points: pd.DataFrame, profile: SiteProfile) -> Goals:
         terms, columns, means = [], [], []
         for column, values in filled(points).dropna(axis=1).items():
             if (name := str(column)) in profile.means:
@@ -33,7 +33,7 @@ class Goals:
                 means.append(share)
         return cls(terms, np.array(columns).reshape(len(terms), len(points)).T, np.array(means))
 
-    def of_covariates(self, names: list[str]) -> "Goals":
+    def of_covariates(self, names: list[str]) -> Goals:
         kept = [place for place, (name, _) in enumerate(self.terms) if name in names]
         return Goals([self.terms[place] for place in kept], self.values[:, kept], self.means[kept])
 

@@ -16,7 +16,7 @@ from metahunt.sites.sample import link_of
 from metahunt.study.estimand import Estimand
 from metahunt.study.reported import ESTIMATES, Form, Reported, forms_within
 
-Row = Mapping[str, float]  # one site's numbers, by key
+type Row = Mapping[str, float]  # one site's numbers, by key
 _ARMS = ("treated_", "control_")
 # Limits are lopsided if their middle is this share of their distance away from the estimate.
 _LOPSIDED = 0.04

@@ -1,7 +1,7 @@
 """What all settings share: they are frozen, know their keys, and explain their mistakes."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar, cast
+from typing import Annotated, Any, Self, cast
 
 from pydantic import (
     AfterValidator,
@@ -15,8 +15,6 @@ from pydantic import (
 )
 
 from metahunt.core.errors import InputError, listing, suggestion
-
-Part = TypeVar("Part", bound="Settings")
 
 
 class Settings(BaseModel):
@@ -38,7 +36,7 @@ class Settings(BaseModel):
         except ValidationError as error:
             raise InputError(f"{source}: {_explained(error.errors()[0])}") from None
 
-    def part(self, kind: type[Part]) -> Part:
+    def part[Part: Settings](self, kind: type[Part]) -> Part:
         """Only the settings of `kind`. A stage that is given them can depend on no others."""
         own = {name: getattr(self, name) for name in kind.model_fields}
         return cast(Part, kind.model_construct(**own))

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from metahunt.study.settings import DataSettings, Study
 
 
-def check_roles(study: "DataSettings") -> None:
+def check_roles(study: DataSettings) -> None:
     _check_tables(study)
     _check_descriptions(study, study.targets.described, "targets")
     for name, hypothesis in study.with_rows().hypotheses.items():
@@ -38,7 +38,7 @@ def check_roles(study: "DataSettings") -> None:
             raise ValueError(f"hypotheses.{name} has no treatment, but tasks is causal only.")
 
 
-def _check_design(study: "DataSettings", name: str) -> None:
+def _check_design(study: DataSettings, name: str) -> None:
     own = study.hypotheses[name]
     outcomes = [column for other in study.hypotheses.values() for column in other.outcome_columns()]
     measured = {folded(study.source_columns([column])[0]) for column in outcomes}
@@ -57,7 +57,7 @@ def _check_design(study: "DataSettings", name: str) -> None:
         )
 
 
-def _check_tables(study: "DataSettings") -> None:
+def _check_tables(study: DataSettings) -> None:
     if study.covariates and not study.with_rows().hypotheses:
         raise ValueError(
             "covariates are participants', and a table of published results has none. List "
@@ -79,7 +79,7 @@ def _check_tables(study: "DataSettings") -> None:
             raise ValueError(f"hypotheses.{name} has {task} results, but tasks leaves that out.")
 
 
-def _check_descriptions(study: "DataSettings", described: dict[str, Any], key: str) -> None:
+def _check_descriptions(study: DataSettings, described: dict[str, Any], key: str) -> None:
     for target, description in described.items():
         place = f"{key}.described.{target}"
         for name, given in description.items():
@@ -93,7 +93,7 @@ def _check_descriptions(study: "DataSettings", described: dict[str, Any], key: s
             raise ValueError(f"{place} lacks the site covariate {listing(lacking)}. Add its value.")
 
 
-def check_decisions(study: "Study") -> None:
+def check_decisions(study: Study) -> None:
     _check_descriptions(study, study.decisions.candidates.described, "decisions.candidates")
     for name, threshold in study.decisions.thresholds.items():
         if name not in study.hypotheses:
@@ -107,7 +107,7 @@ def check_decisions(study: "Study") -> None:
             )
 
 
-def _refuse_outcome_as_covariate(study: "DataSettings", outcome: str) -> None:
+def _refuse_outcome_as_covariate(study: DataSettings, outcome: str) -> None:
     measured = folded(study.source_columns([outcome])[0])
     if leaks := [
         name

@@ -69,7 +69,7 @@ def case(request):
     expected = answers[block]
     tables = [read(f"site{number + 1}") for number in range(answers["L"])]
     Xs, ys = [table[:, 1:] for table in tables], [table[:, 0] for table in tables]
-    sites = list(map(their_site, Xs, ys, expected["lasso_coef"]))
+    sites = list(map(their_site, Xs, ys, expected["lasso_coef"], strict=True))
     coefs = np.array(expected["lasso_coef"])
     if block == "known_cov":
         given = {"target_covariance": read("target_cov")}

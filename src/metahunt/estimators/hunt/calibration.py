@@ -109,7 +109,7 @@ class Calibration:
         self.fit, self.cross = Fit(self.fit.hull, process), None
         return process
 
-    def for_saving(self) -> "Calibration":
+    def for_saving(self) -> Calibration:
         """Make every refit now, so that a later release has none to make differently."""
         self.cross_predictions()
         if not self.views:  # with views, the other methods are refused

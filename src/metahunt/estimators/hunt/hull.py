@@ -21,7 +21,7 @@ class Bases:
     def __len__(self) -> int:
         return len(self.sites)
 
-    def first(self, count: int) -> "Bases":
+    def first(self, count: int) -> Bases:
         return Bases(self.mixtures[:count], self.sites[:count], self.kept)
 
     def among(self, found_in: Array, sites: int) -> Array:
@@ -39,7 +39,7 @@ class Hull:
     products: Array  # bases × atoms: their inner products
 
     @classmethod
-    def of(cls, bases: Bases, space: FunctionSpace) -> "Hull":
+    def of(cls, bases: Bases, space: FunctionSpace) -> Hull:
         return cls(bases, bases.mixtures @ space.atoms)
 
     @cached_property

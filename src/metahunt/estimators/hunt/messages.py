@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from metahunt.estimators.hunt.model import MetaHunt
 
 
-def summary_text(model: "MetaHunt") -> str:
+def summary_text(model: MetaHunt) -> str:
     sites, points = model.functions_.shape
     error = np.sqrt((model.weights_ @ model.bases_ - model.functions_) ** 2 @ model.grid_weights_)
     lines = [
@@ -33,7 +33,7 @@ def summary_text(model: "MetaHunt") -> str:
     return "\n".join(lines)
 
 
-def doubts_about(model: "MetaHunt", recipe: Recipe, sizes: Array) -> Iterator[str]:
+def doubts_about(model: MetaHunt, recipe: Recipe, sizes: Array) -> Iterator[str]:
     if not model.converged_:
         yield (
             "The Dirichlet likelihood has no maximum here, so its coefficients are unreliable. "

@@ -38,7 +38,7 @@ class AverageModel:
 
     @cached_property
     def posterior(self) -> Posterior:
-        summaries = list(map(Summary, self.averages, self.variances))
+        summaries = list(map(Summary, self.averages, self.variances, strict=True))
         posterior = Sources(Library(self.design), summaries).fit()
         posterior.prior = self.prior
         return posterior

@@ -14,7 +14,7 @@ from metahunt.estimators.hunt.sources import Sources
 from metahunt.estimators.hunt.spa import TUNING_GRID, Neighbourhood, successive_projection
 from metahunt.estimators.hunt.weight_models.base import FittedWeights, WeightModel
 
-Denoising = Neighbourhood | Literal["shrink"] | None
+type Denoising = Neighbourhood | Literal["shrink"] | None
 
 
 def denoising_choices(denoise: Any) -> list[Denoising]:
@@ -55,7 +55,7 @@ class Fit:
     weights: FittedWeights
 
     @classmethod
-    def of(cls, sources: Sources, hull: Hull, model: WeightModel) -> "Fit":
+    def of(cls, sources: Sources, hull: Hull, model: WeightModel) -> Fit:
         return cls(hull, model.fit(sources, hull))
 
     @property

@@ -42,7 +42,7 @@ class Sources:
     def __len__(self) -> int:
         return len(self.space)
 
-    def take(self, sites: Array) -> "Sources":
+    def take(self, sites: Array) -> Sources:
         return Sources(self.design.take(sites), self.space.take(sites), self.sizes[sites])
 
     @cached_property
@@ -78,7 +78,7 @@ def _components(space: FunctionSpace, variances: Array) -> Components:
     levels = space.levels - shares @ space.levels
     to_centre = space.gram @ shares
     gram = space.gram - to_centre - (to_centre - shares @ to_centre)[:, None]  # ⟨f_i − c, f_j − c⟩
-    floor = max(_FAINT * shares @ gram.diagonal(), _ROUNDING * space.origin_norm)
+    floor = max(float(_FAINT * shares @ gram.diagonal()), _ROUNDING * space.origin_norm)
     gram -= np.outer(levels, levels)  # now S
 
     root = np.sqrt(shares)

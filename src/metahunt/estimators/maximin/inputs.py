@@ -12,7 +12,7 @@ from metahunt.core.errors import InputError, listing
 
 MOST_SITES = 125  # Γ then has 7,875 entries, and their covariance takes 500 MB
 MOST_COVARIATES = 3000  # each site's covariance then takes 72 MB
-Names = list[str] | None
+type Names = list[str] | None
 
 
 def column_names(table: Any, what: str) -> Names:

@@ -48,7 +48,7 @@ class SiteSummary:
         }
 
     @classmethod
-    def from_dict(cls, content: Mapping[str, Any]) -> "SiteSummary":
+    def from_dict(cls, content: Mapping[str, Any]) -> SiteSummary:
         """Check and restore what `to_dict` gave."""
         expected = {field.name for field in fields(cls)}
         if not isinstance(content, Mapping) or set(content) != expected:
@@ -79,7 +79,7 @@ class SiteSummary:
             return "its variances are impossible"
         return None
 
-    def matched(self, names: inputs.Names, size: int, what: str) -> "SiteSummary":
+    def matched(self, names: inputs.Names, size: int, what: str) -> SiteSummary:
         """The same summary with its covariates in the given order."""
         order = inputs.positions(self.covariates, len(self.coef), names, size, what)
         if (order == np.arange(size)).all():

@@ -37,7 +37,7 @@ class Correlations:
     @classmethod
     def of(
         cls, posteriors: Sequence[Posterior], sites: Sequence[Array], errors: Array | None
-    ) -> "Correlations":
+    ) -> Correlations:
         """`sites` numbers each posterior's sources. `errors` is C, if rows were there to tell.
 
         With a site's standardised residuals z, and a² = τ² / (τ² + v) = 1 − b²,

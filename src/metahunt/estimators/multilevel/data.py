@@ -25,7 +25,7 @@ class Terms:
         return len(self.kinds)
 
     @classmethod
-    def none(cls) -> "Terms":
+    def none(cls) -> Terms:
         return cls(np.zeros(0, int), np.zeros((0, 2), int), np.zeros(0, int))
 
 
@@ -43,7 +43,7 @@ class Moments:
     cross: Array  # of φ with ψ
     variance: float  # of ψ
 
-    def keep(self, kept: Array) -> "Moments":
+    def keep(self, kept: Array) -> Moments:
         """As if only these columns had been used. `kept` is a mask, or indices, into `columns`."""
         return Moments(
             self.size,
@@ -80,7 +80,7 @@ class Grid:
     terms: Terms
 
     @classmethod
-    def plain(cls, weights: Sequence[float] | Array = (1.0,)) -> "Grid":
+    def plain(cls, weights: Sequence[float] | Array = (1.0,)) -> Grid:
         """A grid without a basis, for sources that have only estimates or function values."""
         return cls(np.zeros((len(weights), 0)), np.asarray(weights, float), Terms.none())
 

@@ -52,7 +52,7 @@ class Mixture:
     def interval(self, alpha: float = 0.05) -> tuple[Array, Array]:
         return self.quantile(alpha / 2), self.quantile(1 - alpha / 2)
 
-    def with_noise(self, variances: float | Array) -> "Mixture":
+    def with_noise(self, variances: float | Array) -> Mixture:
         """With independent noise added, whose variance is any of `variances`, equally likely."""
         noise = np.atleast_1d(variances)
         return Mixture(

@@ -74,10 +74,10 @@ class Sources:
             silent = self.has_values & np.isnan(self.estimates)
             self.estimates[silent] = self.models.averages[silent[self.has_values]]
 
-    def fit(self, without: int | None = None) -> "Posterior":
+    def fit(self, without: int | None = None) -> Posterior:
         return Posterior(self, np.arange(len(self.estimates)) != without)
 
-    def raised(self, summaries: Sequence[Summary], by: Array) -> "Sources":
+    def raised(self, summaries: Sequence[Summary], by: Array) -> Sources:
         """With other estimates and variances, and each site's own model higher `by` so much."""
         other, plain = (
             copy(self),

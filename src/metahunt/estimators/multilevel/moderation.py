@@ -27,7 +27,7 @@ class Slopes:
     weights: Array  # their probabilities
 
     @classmethod
-    def flat(cls, terms: int) -> "Slopes":
+    def flat(cls, terms: int) -> Slopes:
         none = np.zeros((terms, 0))
         return cls(np.zeros(terms), none, none, np.zeros(1), np.ones(1))
 

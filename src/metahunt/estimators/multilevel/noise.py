@@ -89,7 +89,7 @@ class Noise:
     residual: float  # the variance of one person's score about the function; 0 if unknown
 
     @classmethod
-    def of(cls, variances: Array, sizes: Array, residual: float) -> "Noise":
+    def of(cls, variances: Array, sizes: Array, residual: float) -> Noise:
         size = float(np.median(filled_sizes(sizes))) if np.isfinite(sizes).any() else None
         return cls(np.quantile(variances * filled_sizes(sizes), _QUANTILES), size, residual)
 

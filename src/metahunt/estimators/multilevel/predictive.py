@@ -73,12 +73,12 @@ class Predictive:
         """Each row weighs the coefficients of the basis' terms."""
         return self._mixture(np.insert(rows, 0, 0, axis=-1), 0, 0, UNBOUNDED)
 
-    def with_shape(self, values: Array) -> "Predictive":
+    def with_shape(self, values: Array) -> Predictive:
         """With the same average and uncertainty, about a function of another shape."""
         change = values - self._unbounded_values
         return replace(self, offset=self.offset + change - self.point_weights @ change)
 
-    def given(self, pilot: Summary) -> "Predictive":
+    def given(self, pilot: Summary) -> Predictive:
         """After a pilot at the target. Its moments, if it has any, also update the shape."""
         rows = np.append(1, self.centre)[None]
         values = np.array([pilot.estimate - self.point_weights @ self.offset])
@@ -94,7 +94,7 @@ class Predictive:
             noise = np.append(noise, self.noise.residual / (moments.size * spectrum))
         return self.observe(rows @ self.mixing, values - rows @ self.coefficients, noise)
 
-    def observe(self, rows: Array, values: Array, noise: Array) -> "Predictive":
+    def observe(self, rows: Array, values: Array, noise: Array) -> Predictive:
         """Condition on `rows` z + independent noise = `values`. `noise` may vary by component."""
         noise = np.broadcast_to(noise, (len(self.weights), len(rows)))
         towards = self.variances[:, :, None] * rows.T - self.learned @ (rows @ self.learned).mT

@@ -1,19 +1,18 @@
 """A compressed file is unpacked first, so that it may hold any format."""
 
-import lzma
 import tempfile
 import zipfile
 from collections.abc import Iterator
+from compression import bz2, gzip, lzma, zstd
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import pyarrow as pa
-
 from metahunt.core.errors import InputError, listing
 from metahunt.participants.formats.cells import MAX_BYTES
 
-COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+_CODECS = {".gz": gzip, ".bz2": bz2, ".xz": lzma, ".zst": zstd}
+COMPRESSED = (*_CODECS, ".zip")
 
 
 def bare_name(path: Path) -> str:
@@ -33,10 +32,8 @@ def unpacked(path: Path) -> Iterator[Path]:
             archive = stack.enter_context(zipfile.ZipFile(path))
             name = _only_member(archive, path)
             packed: Any = archive.open(name)
-        elif suffix == ".xz":
-            packed = stack.enter_context(lzma.open(path))
         else:
-            packed = pa.input_stream(path, "gzip" if suffix == ".gz" else "detect")
+            packed = _CODECS[suffix].open(path)
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         plain = Path(folder, "data" + PurePosixPath(name).suffix)
         with packed, plain.open("wb") as stream:

@@ -73,7 +73,7 @@ def _fixes_its_encoding(path: Path) -> bool:
             return bool(
                 pyreadstat.read_sav(str(path), metadataonly=True)[1].file_encoding == "UTF-8"
             )
-        except (pyreadstat.ReadstatError, UnicodeError):
+        except pyreadstat.ReadstatError, UnicodeError:
             return False
     with path.open("rb") as stream:
         release = re.search(rb"<release>(\d+)", stream.read(64))

@@ -54,7 +54,7 @@ class Sample:
     observed: Array
     bases: Array
 
-    def take(self, sites: slice) -> "Sample":
+    def take(self, sites: slice) -> Sample:
         per_site = (self.covariates, self.sizes, self.expected, self.true, self.observed)
         return Sample(*(values[sites] for values in per_site), bases=self.bases)  # type: ignore[misc]
 

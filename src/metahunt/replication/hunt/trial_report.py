@@ -80,7 +80,8 @@ def _overview(errors: pd.DataFrame, intervals: pd.DataFrame) -> Figure:
         axes.errorbar(table[column], place, xerr=2 * table[f"SE {column}"], **style)
 
     others = errors[errors["method"] != "metahunt"].groupby("method", sort=False)
-    for shift, (name, own) in zip(np.linspace(-0.25, 0.25, len(others)), others, strict=True):
+    shifts = np.linspace(-0.25, 0.25, len(others)).tolist()
+    for shift, (name, own) in zip(shifts, others, strict=True):
         dots(error, own, "default ÷ method", shift, color=COLOURS[name], label=LABELS[name])
     default = {"color": COLOURS["metahunt"], "label": LABELS["metahunt"]}
     dots(function, intervals, "covers function", 0, **default)

@@ -9,7 +9,7 @@ from metahunt.reporting.page import Picture, Table
 from metahunt.reporting.style import save_figure
 from metahunt.reporting.tables import write_table
 
-Item = Picture | Table
+type Item = Picture | Table
 
 
 def saved_table(

@@ -25,7 +25,7 @@ OURS_IN_SCORES = {"denominator": VARIANCE, "weights": EQUAL, "hypotheses": ALL_H
 OURS = OURS_IN_ESTIMATES | OURS_IN_SCORES
 CHOICES = list(OURS)
 
-Reading = dict[str, str]
+type Reading = dict[str, str]
 
 
 def under(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:

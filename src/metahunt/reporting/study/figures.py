@@ -18,7 +18,7 @@ from metahunt.reporting.study.pictures import TaskFigures, Topic
 from metahunt.reporting.study.score_figures import held_out_figure, k_figure, scores_figure
 from metahunt.reporting.style import save_figure
 
-Drawn = tuple[Topic, str, Figure, str]  # with the file's name, and the caption
+type Drawn = tuple[Topic, str, Figure, str]  # with the file's name, and the caption
 _MOST_PANELS = 16
 _FEWEST_TO_PLOT = 5  # the scores of fewer hypotheses read better in their table
 

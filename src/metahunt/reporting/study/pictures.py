@@ -6,7 +6,7 @@ from typing import Literal
 
 from metahunt.reporting.page import Picture
 
-Topic = Literal["forest", "sites", "people", "held out", "methods", "bases"]
+type Topic = Literal["forest", "sites", "people", "held out", "methods", "bases"]
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class TaskFigures:
     task: str
     pictures: list[tuple[Topic, Picture]]
 
-    def within(self, folder: Path) -> "TaskFigures":
+    def within(self, folder: Path) -> TaskFigures:
         """With paths that start from `folder`."""
         moved = [(topic, Picture(folder / own.png, own.caption)) for topic, own in self.pictures]
         return TaskFigures(self.task, moved)

@@ -10,7 +10,7 @@ from metahunt.reporting.study.methods_text import methods_text
 from metahunt.reporting.study.names import simulated_note
 from metahunt.reporting.study.pictures import TaskFigures, pictures_of
 
-Items = list[str | Table | Picture]
+type Items = list[str | Table | Picture]
 _LEVEL = "These are predictions of the mean outcome itself, over both arms, and not of the effect."
 _BASES = (
     "MetaHunt summarises the sites' functions as mixtures of a few extreme ones, called bases. "

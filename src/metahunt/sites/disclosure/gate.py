@@ -36,7 +36,7 @@ class Gate:
     threshold: int = 1
 
     @classmethod
-    def of(cls, study: DesignSettings) -> "Gate":
+    def of(cls, study: DesignSettings) -> Gate:
         return cls(max(study.limits.min_cell_size, FEWEST_PEOPLE) if study.grid.private else 1)
 
     @property

@@ -79,7 +79,7 @@ class _Entries:
         if crossed and crossed not in self._crossed:
             cells = np.sum([self.kinds[index] << bit for bit, index in enumerate(crossed)], axis=0)
             counts = np.bincount(cells)
-            self._crossed[crossed] = counts[counts > 0].min() >= self.threshold
+            self._crossed[crossed] = bool(counts[counts > 0].min() >= self.threshold)
         return self._crossed.get(crossed, True)
 
 

@@ -33,7 +33,7 @@ _FIRST_IMPORTANCE = 0.6
 
 @dataclass(frozen=True)
 class GaussianProcess:
-    def fit(self, sources: Sources, hull: Hull) -> "FittedProcess":
+    def fit(self, sources: Sources, hull: Hull) -> FittedProcess:
         return FittedProcess(sources, hull)
 
 
@@ -53,7 +53,7 @@ class KernelTerm:
     offset: Array  # rank
     coefficients: Array  # rank × components
 
-    def for_saving(self) -> "KernelTerm":
+    def for_saving(self) -> KernelTerm:
         """The same function, with the triangle T folded into the coefficients to save space."""
         triangle = self.features.triangle
         if triangle is None:

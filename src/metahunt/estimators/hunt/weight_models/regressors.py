@@ -12,7 +12,6 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from metahunt.core.arrays import Array, check_count, non_negative, positive
-from metahunt.core.errors import InputError
 from metahunt.estimators.hunt.hull import Hull
 from metahunt.estimators.hunt.sources import Sources
 
@@ -88,8 +87,6 @@ class SoftmaxNetwork:
             max_iter=_NETWORK_STEPS,
             random_state=self.random_state,
         )
-        if not has_fit_parameter(network, "sample_weight"):
-            raise InputError("weight_model='softmax_network' needs scikit-learn 1.7 or later.")
         # Soft labels: each site appears once per basis, weighted by its weight on that basis.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             network.fit(
