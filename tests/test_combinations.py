@@ -40,7 +40,9 @@ def test_a_tiny_site_shows_no_estimate_of_its_own_but_a_small_one_does(limits):
     for task, hidden in {"causal": {"s3", "s4", "s5"}, "prediction": {"s3", "s4"}}.items():
         shown = set(rows["site"]) - hidden
         own = results.site_effects.dropna(subset="own_estimate")
-        for table in (results.estimates, own):
+        # Where sites differ widely, a site's estimate given the others is nearly its own.
+        given = results.site_effects.dropna(subset=["estimate", "lower", "upper"], how="all")
+        for table in (results.estimates, own, given):
             assert set(table.loc[table["task"] == task, "site"]) == shown
 
 

@@ -136,7 +136,7 @@ class Findings:
     def site_effects(self) -> pd.DataFrame:
         """Each source's own estimate, and its true average given all sites."""
         given = self.predicted.table("site_effects")
-        table = with_own_estimates(given, self.sites, self.study.alpha)
+        table = with_own_estimates(given, self.sites, self.study)
         return self.shown(self._sorted(table, KEYS))
 
     @cached_property

@@ -1,5 +1,7 @@
 """Notes on data that can be read, but are probably not what their owner meant."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -13,10 +15,14 @@ from metahunt.study.sections import Hypothesis
 _WILD_GAP = 3  # times the range of all other values; a skewed tail thins out more gradually
 _MOST_WILD = 3  # distinct values at each end, as in 997, 998 and 999
 _FEWEST_ROWS = 10  # with fewer, far-out values and identical rows arise by chance
+_USUAL_CODE = re.compile(r"0|-\d|-?([6-9])\1*[6-9](\.9+)?")  # as -1, 88, 998 or 99.9
 
 
 def wild_value_note(column: Column, numbers: Array, name: str) -> str | None:
-    """Names the values that lie far from all the others, as an undeclared missing code does."""
+    """Points to values that lie far from all the others, as an undeclared missing code does.
+
+    The note goes out with the results, so it quotes only usual codes: all else is somebody's value.
+    """
     ordered = np.sort(numbers[~np.isnan(numbers)])
     if len(ordered) < _FEWEST_ROWS:
         return None
@@ -31,13 +37,21 @@ def wild_value_note(column: Column, numbers: Array, name: str) -> str | None:
         if min(gaps) > _WILD_GAP * (rest[-1] - rest[0]):
             wild = (numbers < rest[0]) | (numbers > rest[-1])
             if wild.sum() < len(ordered) / 2:
+                side = "from" if low and high else "below" if low else "above"
                 return (
-                    f"{name}: {listing(map(number_text, np.unique(numbers[wild])))}, in "
-                    f"{counted(wild.sum(), 'row')}, lies far from all other values ({rest[0]:g} to "
-                    f"{rest[-1]:g}); the first is in {column.place(wild)}. If it is a code or a "
-                    f"mistake, set data.missing or columns.{name}.range."
+                    f"{name}: {_as_codes(numbers[wild])}, in {counted(wild.sum(), 'row')}, lies "
+                    f"far {side} all the others; the first is in {column.place(wild)}. If it is a "
+                    f"code or a mistake, set data.missing or columns.{name}.range."
                 )
     return None
+
+
+def _as_codes(values: Array) -> str:
+    texts = [number_text(value) for value in np.unique(values)]
+    codes = list(filter(_USUAL_CODE.fullmatch, texts))
+    if not codes:
+        return "a value"
+    return listing(codes) + (" or another value" if len(codes) < len(texts) else "")
 
 
 def reversed_answer_note(column: Column, name: str) -> str | None:
