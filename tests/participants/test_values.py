@@ -206,6 +206,24 @@ def test_a_lone_wild_value_is_named(trial, column, value):
     assert f"{column}: '{value}', in 1 row" in trial.check(with_cells(trial.rows, column, value, 1))
 
 
+@pytest.mark.parametrize("value, side", [(73219.5, "above"), (1750, "above"), (-412, "below")])
+def test_a_wild_value_that_may_be_a_persons_own_is_placed_but_not_quoted(trial, value, side):
+    trial.read(with_cells(trial.rows, "age", value, 1))
+    (note,) = trial.notes
+    what, where = note.split("; the first is in ")
+    assert what == f"age: a value, in 1 row, lies far {side} all the others"
+    assert "column 'age', row" in where
+
+
+def test_a_spreadsheets_errors_are_read_as_in_its_csv(trial):
+    path = trial.folder / "a.xlsx"
+    with_cells(trial.rows, "bmi", "#N/A", 1).to_excel(path, index=False)
+    assert trial.read(path)["x:bmi"].isna().sum() == 1
+    with_cells(trial.rows, "bmi", "#DIV/0!", 1).to_excel(path, index=False)
+    with pytest.raises(InputError, match="#DIV/0!"):
+        trial.read(path)
+
+
 def test_a_skewed_column_has_no_wild_value(trial):
     trial.read(trial.rows.assign(bmi=np.random.default_rng(1).lognormal(size=96)))
     assert trial.notes == []

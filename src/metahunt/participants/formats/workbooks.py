@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from python_calamine import CalamineWorkbook
+from python_calamine import CalamineWorkbook, CellError
 
 from metahunt.core.errors import InputError, listing, suggestion
 from metahunt.participants.formats.cells import (
@@ -71,9 +71,17 @@ def _choose_sheet(tops: dict[str, list[list[str]]], request: Request) -> tuple[s
     return best, [note] if others else []
 
 
+def _shown_values(sheet: Any) -> list[list[Any]]:
+    """An error such as #DIV/0! is its text, as in a CSV file, and not an empty cell."""
+    return [
+        [cell.value if isinstance(cell, CellError) else cell for cell in row]
+        for row in sheet.to_python(False, preserve_errors=True)
+    ]
+
+
 def _with_merged_cells(sheet: Any, first_row: int) -> list[list[Any]]:
     """A merged cell stores its value once, but shows it for every row that it spans."""
-    rows: list[list[Any]] = sheet.to_python(False)
+    rows = _shown_values(sheet)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
         if top >= first_row and left < len(rows[0]):
             for row in rows[top + 1 : bottom + 1]:
