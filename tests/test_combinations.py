@@ -107,6 +107,13 @@ def test_a_pilot_needs_no_covariates_or_weights():
     pd.testing.assert_frame_equal(update, empty)
 
 
+@pytest.mark.parametrize("size, is_shown", [(4, False), (6, True)])
+def test_a_tiny_pilot_updates_the_target_but_shows_no_estimate_of_its_own(size, is_shown):
+    update = piloted(people(size)[["arm", "y"]]).iloc[0]
+    assert update["estimate"] != update["before_estimate"]
+    assert update.filter(like="pilot_").notna().tolist() == [is_shown] * 3
+
+
 def test_a_pilot_that_codes_a_yes_no_outcome_otherwise_is_refused():
     rows = people(40, 40, 40, 40).assign(y=lambda own: (own["y"] > 0).astype(int))
     with pytest.raises(InputError, match="'y' has the value 2"):

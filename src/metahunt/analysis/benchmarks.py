@@ -34,12 +34,16 @@ def benchmark_kinds(results: pd.DataFrame, study: DesignSettings) -> dict[str, s
     return kinds
 
 
-def describes_nobody(results: pd.DataFrame, limits: Limits) -> pd.Series:
-    """Whether a site's own estimate may be shown. Two people's mean and error give both values."""
+def is_tiny(results: pd.DataFrame, limits: Limits) -> pd.Series:
+    """Whether an estimate would give people away. Two people's mean and error give both values."""
     sizes, treated = results["n"], results["n_treated"].astype(float)
-    is_tiny = sizes.between(1, limits.min_cell_size - 1)
-    is_tiny |= np.minimum(treated, sizes - treated) < min(FEWEST_PEOPLE, limits.min_cell_size)
-    return ~(is_tiny & ((results["small"] == 1) | (results["excluded"] != "")))
+    has_tiny_arm = np.minimum(treated, sizes - treated) < min(FEWEST_PEOPLE, limits.min_cell_size)
+    return sizes.between(1, limits.min_cell_size - 1) | has_tiny_arm
+
+
+def describes_nobody(results: pd.DataFrame, limits: Limits) -> pd.Series:
+    """Whether a source's own estimate may be shown."""
+    return ~(is_tiny(results, limits) & ((results["small"] == 1) | (results["excluded"] != "")))
 
 
 def require_benchmarks(results: pd.DataFrame, limits: Limits) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from metahunt.analysis.additions import Additions
+from metahunt.analysis.benchmarks import is_tiny
 from metahunt.analysis.description import bounded
 from metahunt.analysis.ratios import control_summary, is_informative, with_log_ratios
 from metahunt.analysis.running import keys_of
@@ -18,7 +19,7 @@ from metahunt.estimators.multilevel.predictive import Predictive
 from metahunt.estimators.multilevel.ratio import RatioPredictive
 from metahunt.methods.case import Case
 from metahunt.methods.metahunt import Forecast
-from metahunt.sites.aggregates import SiteResult
+from metahunt.sites.aggregates import SiteResult, results_frame
 from metahunt.study.settings import MethodSettings
 
 
@@ -74,7 +75,7 @@ def _row(
     before: Forecast, after: Forecast, result: SiteResult | None, study: MethodSettings
 ) -> dict[str, Any]:
     case, estimate, se = before.case, np.nan, np.nan
-    if result is not None:
+    if result is not None and not is_tiny(results_frame([result]), study.limits).item():
         plain = study.hypotheses[case.hypothesis].benchmark == "difference"
         own = summary_of(result, study.estimand(case.hypothesis, case.task), plain)
         estimate, se = own.estimate, np.sqrt(own.variance or np.nan)
