@@ -1,7 +1,6 @@
 """What a command costs, over all its processes."""
 
 import contextlib
-import os
 import subprocess
 import sys
 import tempfile
@@ -31,17 +30,14 @@ class Cost:
 def cost_of(
     command: Sequence[object],
     folder: Path | str | None = None,
-    checkout: Path = HERE,
     most_megabytes: float = float("inf"),
 ) -> Cost:
-    """With the code of `checkout`. The command is stopped if it passes `most_megabytes`."""
-    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
+    """The command is stopped if it passes `most_megabytes`."""
     started, cpu, peak, failure = time.perf_counter(), 0.0, 0.0, ""
     with tempfile.TemporaryFile("w+") as errors:
         process = psutil.Popen(
             list(map(str, command)),
             cwd=folder,
-            env=environment,
             stdout=subprocess.DEVNULL,
             stderr=errors,
         )
@@ -62,9 +58,10 @@ def cost_of(
     return Cost(wall, cpu, peak, failure)
 
 
-def metahunt(*arguments: object) -> list[object]:
-    """The command, from whichever checkout is first on the path."""
-    return [sys.executable, "-c", "from metahunt.cli import main; main()", *arguments]
+def metahunt(*arguments: object, older: Path | None = None) -> list[object]:
+    """The command as installed here, or as `make install` installed it in an `older` checkout."""
+    python = older / ".venv" / "bin" / "python" if older else sys.executable
+    return [python, "-c", "from metahunt.cli import main; main()", *arguments]
 
 
 def _cpu_seconds(process: psutil.Process) -> float:

@@ -44,10 +44,10 @@ class Bench:
     older: Path | None
     settings: str  # of the simulated studies, as YAML
 
-    def cost(self, arguments: list[object], checkout: Path = HERE) -> Cost:
-        cap = MEMORY_CAP if checkout == HERE else float("inf")
+    def cost(self, arguments: list[object], older: Path | None = None) -> Cost:
+        cap = float("inf") if older else MEMORY_CAP
         with tempfile.TemporaryDirectory(dir=self.folder) as fresh:
-            return cost_of(metahunt(*arguments), fresh, checkout, cap)
+            return cost_of(metahunt(*arguments, older=older), fresh, cap)
 
     def compared(self, arguments: list[object]) -> str:
         ours = self.cost(arguments)
@@ -115,7 +115,7 @@ def rows(bench: Bench, given: argparse.Namespace) -> dict[str, Callable[[], obje
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", help="names or their beginnings, as more or limit")
-    parser.add_argument("--older", type=Path, help="a checkout of the commit to compare with")
+    parser.add_argument("--older", type=Path, help="a checkout to compare with, after make install")
     parser.add_argument("--manylabs", type=Path, help="Many Labs 1's data file")
     parser.add_argument("--small", type=Path, help="a small study's file")
     parser.add_argument("--settings", default="{}", help="keys for the simulated studies, as YAML")
