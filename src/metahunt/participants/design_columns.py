@@ -82,8 +82,7 @@ def complete(own: dict[str, Array], sites: Array, hypothesis: Hypothesis, name: 
             own[role] = np.where(own[role] > 0, own[role], np.nan)
         if (lost := used & np.isnan(own[role])).any():
             gap = "is 0 or missing" if role == "w" else "is missing"
-            rows = counted(int(lost.sum()), "row")
-            notes.append(f"{name} leaves out {rows} in which {column} {gap}.")
+            notes.append(f"{name} leaves out {counted(lost.sum(), 'row')} in which {column} {gap}.")
             used &= ~lost
     if "s" in own:
         notes += _check_strata(own, used, sites, hypothesis, name)

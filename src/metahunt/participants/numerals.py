@@ -37,7 +37,7 @@ def number_text(number: float) -> str:
     return str(int(number)) if float(number).is_integer() else repr(float(number))
 
 
-def counted(count: int, thing: str) -> str:
+def counted(count: int | np.integer, thing: str) -> str:
     return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 

@@ -75,7 +75,7 @@ def other_arms_note(column: Column, hypotheses: list[Hypothesis]) -> str | None:
     if (rest := ~(used | column.is_empty | column.gaps())).any():
         return (
             f"{column.name}: {column.take(rest).values_present()} is neither treated nor control, "
-            f"which leaves out {counted(int(rest.sum()), 'row')}."
+            f"which leaves out {counted(rest.sum(), 'row')}."
         )
     return None
 

@@ -105,8 +105,8 @@ class Recoder:
             )
         if outside.any():
             self.notes.append(
-                f"{name}: {counted(int(outside.sum()), 'value')} outside {low:g} to {high:g} "
-                f"set to missing; the first is in {column.place(outside)}."
+                f"{name}: {counted(outside.sum(), 'value')} outside {low:g} to {high:g} set to "
+                f"missing; the first is in {column.place(outside)}."
             )
         return column.with_value(outside, None)
 
