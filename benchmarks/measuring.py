@@ -11,7 +11,6 @@ from pathlib import Path
 
 import psutil
 
-HERE = Path(__file__).resolve().parents[1]
 _INTERVAL = 0.1  # seconds between samples
 
 

@@ -6,7 +6,6 @@ Without rows, it runs all but the limits. The two largest runs are never repeate
 """
 
 import argparse
-import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from measuring import HERE, Cost, cost_of, metahunt
+from measuring import Cost, cost_of, metahunt
 from studies import Shape
 
 MEMORY_CAP = 4000  # megabytes, for this checkout's runs
@@ -84,7 +83,6 @@ def _ungrown(bench: Bench) -> Cost:
 
 
 def _in_process(name: str, *arguments: object) -> str:
-    sys.path.insert(0, str(HERE / "src"))
     import in_process
 
     return str(getattr(in_process, name)(*arguments))
